@@ -11,8 +11,8 @@ import numpy as np
 from cases import Case, Probe
 
 from harness.compiled import shuffle, stream_from
-from harness.fields import values_of
-from harness.trained import evaluator_for
+from harness.plugin.fields import values_of
+from harness.training.trained import evaluator_for
 from harness_plugins.optimizers.box import start_in_box
 
 HERE = Path(__file__).parent

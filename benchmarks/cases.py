@@ -6,11 +6,11 @@ from functools import cache, cached_property
 import numpy as np
 
 from harness.data.task import Block
-from harness.fields import updated
-from harness.layout import Layout
-from harness.registry import Registry
+from harness.plugin.fields import updated
+from harness.plugin.registry import Registry
 from harness.settings import Budget
-from harness.trained import Trained
+from harness.training.layout import Layout
+from harness.training.trained import Trained
 
 REGISTRY = Registry()
 

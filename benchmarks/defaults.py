@@ -13,9 +13,9 @@ from statistics import geometric_mean
 
 from harness.config.planner import Request
 from harness.data.prepare import prepare
-from harness.fields import spell
-from harness.runner import JobMaker, baseline_scores, execute
-from harness.tuning import without_test
+from harness.plugin.fields import spell
+from harness.runs.runner import JobMaker, baseline_scores, execute
+from harness.sweep.tuning import without_test
 
 
 def main(overrides: list[str]) -> None:

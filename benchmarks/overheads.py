@@ -12,7 +12,7 @@ import numpy as np
 from cases import Case, Probe
 
 from harness import compiled
-from harness.threads import one_thread
+from harness.training.threads import one_thread
 
 SMALL = Case("adam", 10, (32,), 311, 100_000)
 _AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+sse4.2"}

@@ -10,8 +10,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "report"))
 
 from simulated import Basin, equal_methods, equal_methods_with_habits, standing_of, store
 
+from harness.report.figures.single import draw_run
 from harness.report.page import write_report
-from harness.report.single import draw_run
 
 TRIALS = 1000
 

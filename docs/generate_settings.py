@@ -5,7 +5,7 @@ from pathlib import Path
 import harness_plugins
 from harness.cli.listing import summary
 from harness.config.planner import SECTIONS
-from harness.fields import Range, fields_of, spell, values_of
+from harness.plugin.fields import Range, fields_of, spell, values_of
 
 PAGE = Path(__file__).with_name("settings.md")
 

@@ -6,7 +6,8 @@ Names that need numpy, pandas or numba load on first use, so that importing this
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from harness.contracts import (
+from harness.errors import InputError, unknown
+from harness.plugin.contracts import (
     BudgetSpent,
     CompiledNetwork,
     Fit,
@@ -17,24 +18,23 @@ from harness.contracts import (
     require_memory,
     require_population,
 )
-from harness.errors import InputError, unknown
-from harness.fields import Range, setting
-from harness.hooks import hookimpl
+from harness.plugin.fields import Range, setting
+from harness.plugin.hooks import hookimpl
 from harness.version import __version__
 
 if TYPE_CHECKING:
     from harness.api import run
-    from harness.data.read import read_table
+    from harness.data.reading.read import read_table
     from harness.data.task import Block
-    from harness.objective import Objective
-    from harness.saved import SavedRun, load
+    from harness.runs.saved import SavedRun, load
+    from harness.training.objective import Objective
 
 _LAZY = {
     "Block": "harness.data.task",
-    "Objective": "harness.objective",
-    "SavedRun": "harness.saved",
-    "load": "harness.saved",
-    "read_table": "harness.data.read",
+    "Objective": "harness.training.objective",
+    "SavedRun": "harness.runs.saved",
+    "load": "harness.runs.saved",
+    "read_table": "harness.data.reading.read",
     "run": "harness.api",
 }
 

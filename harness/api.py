@@ -5,8 +5,8 @@ import warnings
 import pandas as pd
 
 from harness.config.planner import Request
-from harness.study import results_table
-from harness.sweep import Observer, Sweep
+from harness.runs.study import results_table
+from harness.sweep.sweep import Observer, Sweep
 
 
 def run(*overrides: str, frame: pd.DataFrame | None = None) -> pd.DataFrame:

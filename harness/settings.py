@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.errors import InputError
-from harness.fields import setting
+from harness.plugin.fields import setting
 
 FIRST_TUNING_SEED = 2**31
 

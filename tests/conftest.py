@@ -4,10 +4,10 @@ import pytest
 
 from harness.cli import main
 from harness.data.task import Block
-from harness.fields import updated
-from harness.registry import Registry
+from harness.plugin.fields import updated
+from harness.plugin.registry import Registry
 from harness.settings import Budget
-from harness.trained import Trained
+from harness.training.trained import Trained
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,8 @@
 
 from rich.console import Console
 
-from harness.choice import Choice
-from harness.registry import Registry
+from harness.plugin.choice import Choice
+from harness.plugin.registry import Registry
 from harness.testing import MODEL_CHECKS, OPTIMIZER_CHECKS, CheckFailed
 
 

@@ -10,11 +10,11 @@ from rich.console import Console
 from harness.cli import listing
 from harness.config.planner import Request
 from harness.errors import InputError, unknown
-from harness.fields import fields_of
+from harness.plugin.fields import fields_of
 from harness.settings import DataSettings, SweepSettings
 
 if TYPE_CHECKING:
-    from harness.study import Study
+    from harness.runs.study import Study
 
 
 def dispatch(words: list[str]) -> int:
@@ -48,7 +48,7 @@ def _run(request: Request, console: Console) -> int:
         listing.show_config(plan, console)
         return 0
     from harness.cli.terminal import ProgressBar, show_summary
-    from harness.sweep import Sweep
+    from harness.sweep.sweep import Sweep
 
     with ProgressBar(console) as observer:
         summary = Sweep(plan, observer).run()
@@ -97,8 +97,8 @@ def _predict(request: Request, console: Console) -> int:
     _allow(request, "predict", "run", "to", "study", "output", "plugins", *reading)
     if "run" not in request.own:
         raise InputError("predict needs run=<output>/<study>/runs/<run>, and data.path=<new file>.")
-    from harness.saved import SavedRun
-    from harness.study import write_csv
+    from harness.runs.saved import SavedRun
+    from harness.runs.study import write_csv
 
     folder = Path(request.own["run"]).expanduser()
     if not folder.exists():  # then it may be a name from results.csv
@@ -150,7 +150,7 @@ def _allow(request: Request, command: str, *keys: str) -> None:
 
 
 def _study(request: Request) -> "Study":
-    from harness.study import Study
+    from harness.runs.study import Study
 
     sweep = request.plan().sweep
     study = Study(sweep.output_folder, sweep.study)

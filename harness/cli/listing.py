@@ -8,8 +8,8 @@ from rich.console import Console
 
 from harness.config.grid import options_of
 from harness.config.planner import SECTIONS, Request, nested
-from harness.fields import fields_of, spell, values_of
-from harness.plan import Plan
+from harness.plugin.fields import fields_of, spell, values_of
+from harness.runs.plan import Plan
 
 _USAGE = """\
 Which optimizer trains the best forecaster on your series, at equal cost?

@@ -11,10 +11,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from harness.plan import Plan
 from harness.records import Record
-from harness.report.methods import label_methods
-from harness.sweep import Observer, Summary
+from harness.report.stats.methods import label_methods
+from harness.runs.plan import Plan
+from harness.sweep.sweep import Observer, Summary
 
 _MOST_ROWS, _MOST_NOTES = 40, 8
 _SCORES = {

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from harness.errors import InputError
 from harness.execution.child import ChildDiedError, in_thread
-from harness.study import Study
+from harness.runs.study import Study
 from harness.tracking import Tracker, server
 from harness.tracking.location import mlflow_process
 

@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from harness.errors import InputError, unknown
-from harness.registry import Registry
+from harness.plugin.registry import Registry
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package once installed, and beside it in a checkout.

@@ -10,10 +10,10 @@ from hydra.core.override_parser.types import Glob
 
 from harness.config.composer import Composer, flatten
 from harness.config.overrides import MAX_RUNS, RESET, parse
-from harness.contracts import Network
 from harness.errors import InputError
-from harness.fields import fields_of, spell
-from harness.registry import Registry
+from harness.plugin.contracts import Network
+from harness.plugin.fields import fields_of, spell
+from harness.plugin.registry import Registry
 
 Axes = dict[str, list[Any]]
 

@@ -13,7 +13,7 @@ from hydra.core.override_parser.types import Glob, QuotedString
 from hydra.errors import HydraException
 
 from harness.errors import InputError
-from harness.fields import hints_of, takes_text
+from harness.plugin.fields import hints_of, takes_text
 from harness.settings import DataSettings, SweepSettings
 
 MAX_RUNS = 200_000

@@ -10,16 +10,16 @@ from typing import Any, NoReturn
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from harness.choice import Choice
 from harness.config.composer import Composer
 from harness.config.grid import Axes, Point, expand, limit_runs
 from harness.config.overrides import RESET, parse
-from harness.contracts import Network
 from harness.errors import InputError, unknown
-from harness.fields import fields_of, spell, updated, values_of
 from harness.metrics import METRICS
-from harness.plan import Method, Plan
-from harness.registry import PluginFile, Registry
+from harness.plugin.choice import Choice
+from harness.plugin.contracts import Network
+from harness.plugin.fields import fields_of, spell, updated, values_of
+from harness.plugin.registry import PluginFile, Registry
+from harness.runs.plan import Method, Plan
 from harness.settings import Budget, DataSettings, RunSettings, SplitSettings, SweepSettings
 
 SECTIONS: list[tuple[str, Any]] = [

@@ -12,15 +12,15 @@ from harness.data import blame
 from harness.data import series as steps
 from harness.data.columns import rain_among
 from harness.data.grid import Gridded, Step, on_grid, when
-from harness.data.read import READING
+from harness.data.reading.read import READING
+from harness.data.reading.table import Table, match, unit_in, unknown_column
 from harness.data.sources import load_table
 from harness.data.survey import Survey, survey
 from harness.data.suspects import Suspect, find_suspects, listed, without
-from harness.data.table import Table, match, unit_in, unknown_column
 from harness.data.task import Block, Period, Task
 from harness.data.windows import Window, all_of
 from harness.errors import InputError
-from harness.fields import plain, updated
+from harness.plugin.fields import plain, updated
 from harness.settings import DataSettings, SplitSettings
 
 

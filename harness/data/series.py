@@ -6,8 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from harness.data.grid import Gridded, Step, infer_step, joined, on_grid, resampled, when
+from harness.data.reading.table import Table
 from harness.data.split import moment
-from harness.data.table import Table
 from harness.errors import InputError, unknown
 from harness.settings import DataSettings
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.data.read import from_frame, read_files
+from harness.data.reading.read import from_frame, read_files
+from harness.data.reading.table import Table
 from harness.data.synthetic import karst, urban
-from harness.data.table import Table
 from harness.errors import InputError
 from harness.settings import DataSettings
 

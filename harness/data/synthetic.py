@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from harness.data.table import Table
+from harness.data.reading.table import Table
 
 STORM_YEARS = (2010, 2011, 2012, 2013, 2014, 2016, 2018, 2019)
 _STORM_DAYS = ("06-12", "07-04", "07-27", "08-14", "08-30", "09-18")  # some in every block

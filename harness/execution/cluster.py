@@ -20,7 +20,7 @@ from harness.execution.worker import Worker
 if TYPE_CHECKING:
     from harness.data.task import Task
     from harness.records import RunResult
-    from harness.runner import Job
+    from harness.runs.runner import Job
 
 _CONNECT_SECONDS = 10
 _RUNS_PER_THREAD = 2  # the second hides the network's delay
@@ -109,7 +109,7 @@ class DaskBackend:
     def _result(self, remote: Any, job: Job, task: Task) -> RunResult:
         from distributed import KilledWorker
 
-        from harness.runner import failure
+        from harness.runs.runner import failure
 
         try:
             return pickle.loads(remote.result())

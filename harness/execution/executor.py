@@ -14,7 +14,7 @@ from harness.execution.local import LocalBackend
 if TYPE_CHECKING:
     from harness.data.task import Task
     from harness.records import RunResult
-    from harness.runner import Job
+    from harness.runs.runner import Job
 
 _TICK = 0.1
 # A worker takes about a second to start. By default the work spreads over the cores once it has

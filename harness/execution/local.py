@@ -11,7 +11,7 @@ from harness.execution.worker import Worker
 if TYPE_CHECKING:
     from harness.data.task import Task
     from harness.records import RunResult
-    from harness.runner import Job
+    from harness.runs.runner import Job
 
 
 class ThisProcess:
@@ -22,7 +22,7 @@ class ThisProcess:
         self._closed = False
 
     def run(self, job: Job, task: Task, threads: int) -> RunResult:
-        from harness.runner import execute
+        from harness.runs.runner import execute
 
         return execute(job, task, self._advance, threads)
 

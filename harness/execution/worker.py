@@ -9,7 +9,7 @@ from harness.execution.child import Child, ChildDiedError, tell
 if TYPE_CHECKING:
     from harness.data.task import Task
     from harness.records import RunResult
-    from harness.runner import Job
+    from harness.runs.runner import Job
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -30,7 +30,7 @@ class Worker:
         try:
             return self.child.call(_execute, job, news, threads, listen=self._advance)
         except ChildDiedError as death:
-            from harness.runner import failure
+            from harness.runs.runner import failure
 
             note = f"The run's worker process died ({death})."
             return failure(job, task, note, death.last_words)
@@ -43,7 +43,7 @@ class Worker:
 
 
 def _execute(job: Job, task: Task | None, threads: int) -> RunResult:
-    from harness.runner import execute
+    from harness.runs.runner import execute
 
     global _task
     _task = task or _task

@@ -10,19 +10,20 @@ from pathlib import Path
 import jinja2
 
 from harness.records import Record
-from harness.report import forecasts, listings, progress, prose, rankings
-from harness.report.across import judge_across
-from harness.report.canvas import Canvas
-from harness.report.comparisons import Comparison, compare
-from harness.report.criterion import Criterion
-from harness.report.duels import judge
-from harness.report.palette import MOST_DRAWN, Palette
-from harness.report.papers import paper_tables
-from harness.report.style import styled
-from harness.report.tables import Table
-from harness.report.verdict import study_verdict, task_verdict
-from harness.report.wording import counted, troubles
-from harness.study import Study, replacing
+from harness.report.figures import forecasts, progress, rankings
+from harness.report.figures.canvas import Canvas
+from harness.report.figures.palette import MOST_DRAWN, Palette
+from harness.report.figures.style import styled
+from harness.report.stats.across import judge_across
+from harness.report.stats.comparisons import Comparison, compare
+from harness.report.stats.criterion import Criterion
+from harness.report.stats.duels import judge
+from harness.report.text import listings, prose
+from harness.report.text.papers import paper_tables
+from harness.report.text.tables import Table
+from harness.report.text.verdict import study_verdict, task_verdict
+from harness.report.text.wording import counted, troubles
+from harness.runs.study import Study, replacing
 
 MOST_ILLUSTRATED = 6  # comparisons; the figures of each take a second or two
 _FIGURES = {

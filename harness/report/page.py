@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from harness.errors import InputError
 from harness.records import Record
-from harness.study import Study, replacing
+from harness.runs.study import Study, replacing
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,9 @@ def write_report(study: Study, records: list[Record], metric: str = "nse") -> Re
 def _fingerprint(study: Study, records: list[Record], metric: str) -> str:
     runs = sorted(f"{run.run} {run.finished} {run.status} {run.train_seconds}" for run in records)
     digest = hashlib.sha256(json.dumps([study.name, metric, runs]).encode())
-    for source in sorted(Path(__file__).parent.glob("*.*")):
+    for source in sorted(
+        [*Path(__file__).parent.rglob("*.py"), Path(__file__).with_name("page.html")]
+    ):
         digest.update(source.read_bytes())
     return digest.hexdigest()
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from harness.contracts import CompiledNetwork, Network
 from harness.data.task import Block
-from harness.layout import Layout
-from harness.objective import Objective
-from harness.runner import forecast
+from harness.plugin.contracts import CompiledNetwork, Network
+from harness.runs.runner import forecast
 from harness.settings import Budget
 from harness.testing.problems import expect
-from harness.trained import NetworkForecast, Trained
+from harness.training.layout import Layout
+from harness.training.objective import Objective
+from harness.training.trained import NetworkForecast, Trained
 
 _ROWS, _LAGS, _FEATURES = 37, 3, 2
 

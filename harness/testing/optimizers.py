@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from harness.contracts import Optimizer
+from harness.plugin.contracts import Optimizer
 from harness.testing.problems import Bowl, attempt, expect, leaving_global_generators_alone
 
 _SHIFTED = np.array([0.5, -0.4, 0.3, -0.6])

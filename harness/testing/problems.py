@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from harness.callbacks import Floats, PythonEvaluator
-from harness.contracts import Optimizer
+from harness.plugin.contracts import Optimizer
 from harness.settings import Budget
-from harness.training import Outcome, Training
+from harness.training.callbacks import Floats, PythonEvaluator
+from harness.training.training import Outcome, Training
 
 
 class CheckFailed(AssertionError):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from harness.study import replacing
+from harness.runs.study import replacing
 from harness.tracking.location import ARTIFACTS, sqlite_uri
 
 

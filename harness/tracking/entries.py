@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from harness.fields import spell
+from harness.plugin.fields import spell
 from harness.records import Record
 
 KEY_TAG, STAMP_TAG, PARENT_TAG = "harness.key", "harness.finished", "mlflow.parentRunId"

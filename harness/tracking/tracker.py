@@ -10,7 +10,7 @@ from typing import Self
 
 from harness.execution.child import Child, ChildDiedError, in_thread
 from harness.records import Record
-from harness.study import Study
+from harness.runs.study import Study
 from harness.tracking import writer
 from harness.tracking.location import locate, mlflow_process
 

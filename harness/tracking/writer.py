@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from harness.records import Record
-from harness.study import Study
+from harness.runs.study import Study
 from harness.tracking import entries
 from harness.tracking.database import open_database
 from harness.tracking.entries import Entry, Store

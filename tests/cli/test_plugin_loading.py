@@ -74,7 +74,7 @@ def test_check_passes_a_sound_plugin_and_fails_a_broken_one(harness_command):
 def test_editing_a_module_beside_a_plugin_file_changes_the_codes_digest(tmp_path):
     (tmp_path / "walk.py").write_text("import numpy\nimport sizes" + WALK)
     code = (
-        "from harness.identity import code_digest; from harness.registry import *\n"
+        "from harness.runs.identity import code_digest; from harness.plugin.registry import *\n"
         "print(code_digest([Registry([PluginFile.read('walk.py')]).get('optimizer', 'walk')]))"
     )
     digests = []

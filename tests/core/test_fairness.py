@@ -5,8 +5,8 @@ import pytest
 
 import harness
 from harness.config.planner import Request
-from harness.study import Study
-from harness.tuning import search_space
+from harness.runs.study import Study
+from harness.sweep.tuning import search_space
 
 
 @pytest.fixture(scope="module")

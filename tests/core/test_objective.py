@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import harness
-from harness import compiled, training
-from harness.layout import Layout
+from harness import compiled
+from harness.training import training
+from harness.training.layout import Layout
 
 
 def walk(objective, rng):

@@ -9,7 +9,7 @@ import pytest
 
 import harness
 from harness.report.page import write_report
-from harness.study import Study
+from harness.runs.study import Study
 
 
 @pytest.fixture

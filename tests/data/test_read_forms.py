@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.data.formats import cells
-from harness.data.read import read_table
+from harness.data.reading import cells
+from harness.data.reading.read import read_table
 from harness.errors import InputError
 
 NAN = float("nan")

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import harness_plugins
-from harness.choice import Choice
+from harness.plugin.choice import Choice
 from harness.testing import MODEL_CHECKS, OPTIMIZER_CHECKS, CheckFailed
 from harness_plugins.models.mlp import MLP
 

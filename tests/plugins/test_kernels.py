@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import torch
 
-from harness import trained
-from harness.layout import Layout
 from harness.settings import Budget
-from harness.torch_evaluator import TorchEvaluator
-from harness.training import Training
+from harness.training import trained
+from harness.training.layout import Layout
+from harness.training.torch_evaluator import TorchEvaluator
+from harness.training.training import Training
 
 
 def reference(layout, w, block, rows):

@@ -7,7 +7,7 @@ from scipy import stats
 
 import harness
 import harness_plugins
-from harness.choice import Choice
+from harness.plugin.choice import Choice
 from harness.testing.problems import Bowl, attempt
 
 NAMES = list(harness_plugins.harness_optimizers())

@@ -10,10 +10,10 @@ from scipy.signal import lfilter
 from harness.data.task import Block, Period, Task
 from harness.metrics import score
 from harness.records import Record, RunResult
-from harness.report.comparisons import compare
-from harness.report.criterion import Criterion
-from harness.report.duels import judge
-from harness.study import Study
+from harness.report.stats.comparisons import compare
+from harness.report.stats.criterion import Criterion
+from harness.report.stats.duels import judge
+from harness.runs.study import Study
 
 
 class Basin:

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from simulated import Basin
 
-from harness.report.methods import label_methods, label_tasks
+from harness.report.stats.methods import label_methods, label_tasks
 
 
 def labels(*basins):

@@ -14,15 +14,20 @@ import pytest
 from simulated import Basin, store
 
 from harness.errors import InputError
-from harness.report import style
-from harness.report.canvas import Canvas
-from harness.report.comparisons import compare
-from harness.report.criterion import Criterion
-from harness.report.hydrograph import Forecast, draw_hydrograph, keep_extremes, largest_peaks
+from harness.report.figures import style
+from harness.report.figures.canvas import Canvas
+from harness.report.figures.hydrograph import (
+    Forecast,
+    draw_hydrograph,
+    keep_extremes,
+    largest_peaks,
+)
+from harness.report.figures.progress import cost_to_reach
+from harness.report.figures.single import draw_run
 from harness.report.page import write_report
-from harness.report.papers import paper_tables
-from harness.report.progress import cost_to_reach
-from harness.report.single import draw_run
+from harness.report.stats.comparisons import compare
+from harness.report.stats.criterion import Criterion
+from harness.report.text.papers import paper_tables
 
 NASTY = "=1+1 <script> a_b%$ $x^$ |"
 
@@ -74,7 +79,7 @@ def test_the_leaderboard_holds_medians_and_quartiles(nasty):
 def test_a_repeat_imports_neither_matplotlib_nor_scipy(nasty):
     study, _, report = nasty
     code = (
-        "import sys, pathlib; from harness.study import Study; "
+        "import sys, pathlib; from harness.runs.study import Study; "
         "from harness.report.page import write_report; "
         "study = Study(pathlib.Path(sys.argv[1]), 'simulated'); "
         "print(len(write_report(study, list(study.runs.records())).verdict), "

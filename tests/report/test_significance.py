@@ -6,9 +6,9 @@ from scipy import stats
 from simulated import Basin
 
 from harness.metrics import METRICS, score
-from harness.report import significance
-from harness.report.bootstrap import BlockBootstrap, median_interval
-from harness.report.criterion import quantiles
+from harness.report.stats import significance
+from harness.report.stats.bootstrap import BlockBootstrap, median_interval
+from harness.report.stats.criterion import quantiles
 
 
 def test_mann_whitney_and_effect_size_on_hollander_and_wolfes_permeability():

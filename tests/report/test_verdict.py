@@ -5,10 +5,10 @@ import pytest
 from simulated import Basin, equal_methods, equal_methods_with_habits, standing_of
 
 from harness.metrics import METRICS
-from harness.report.across import judge_across
-from harness.report.comparisons import compare
-from harness.report.criterion import Criterion
-from harness.report.verdict import overall_verdict, run_to_forecast_with, study_verdict
+from harness.report.stats.across import judge_across
+from harness.report.stats.comparisons import compare
+from harness.report.stats.criterion import Criterion
+from harness.report.text.verdict import overall_verdict, run_to_forecast_with, study_verdict
 
 
 def verdict(basin, metric="nse"):

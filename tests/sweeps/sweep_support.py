@@ -13,7 +13,7 @@ import pandas as pd
 import psutil
 
 import harness
-from harness.sweep import Sweep
+from harness.sweep.sweep import Sweep
 from harness.tracking.location import sqlite_uri
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # these tests read MLflow themselves
@@ -91,7 +91,7 @@ def sweep(output, *overrides, status=0, **options):
 
 def run_here(output, *overrides):
     """`harness.run` without its figures, which take longer than these sweeps."""
-    with patch.object(Sweep, "_report"), patch("harness.report.single.draw_run"):
+    with patch.object(Sweep, "_report"), patch("harness.report.figures.single.draw_run"):
         return harness.run(f"output={output}", *overrides)
 
 

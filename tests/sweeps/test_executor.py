@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 from sweep_support import PATIENCE, SMALL
 
-from harness import runner
 from harness.execution import Executor, executor, local
+from harness.runs import runner
 
 JOB = SimpleNamespace(trusted=True)
 

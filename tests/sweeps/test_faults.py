@@ -30,7 +30,7 @@ from sweep_support import (
     sweeping,
 )
 
-from harness.study import Study
+from harness.runs.study import Study
 
 GRID = (*SMALL, "optimizer=hs", "seeds=150", "workers=2")
 WALKS = (*SMALL, f"plugins=[{TROUBLEMAKERS}]")

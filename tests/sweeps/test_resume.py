@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sweep_support import SMALL, TROUBLEMAKERS, assert_mirrored, run_here, saved
 
-from harness.study import Study
+from harness.runs.study import Study
 
 
 def run(output, *overrides):

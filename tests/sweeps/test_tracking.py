@@ -23,7 +23,7 @@ from sweep_support import (
 )
 
 from harness.records import Record, RunResult
-from harness.study import Study
+from harness.runs.study import Study
 from harness.tracking import Tracker
 from harness.tracking.database import open_database
 from harness.tracking.sqlite_store import has_known_tables

@@ -28,7 +28,7 @@ from sweep_support import (
 
 from harness.cli.ui import serve
 from harness.errors import InputError
-from harness.study import Study
+from harness.runs.study import Study
 from harness.tracking import server
 
 OFFLINE = [

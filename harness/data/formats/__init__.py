@@ -1,1 +1,0 @@
-"""Files as they really come: bytes to cells, cells to times and numbers."""

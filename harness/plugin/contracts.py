@@ -1,0 +1,110 @@
+"""What a plugin implements. Its settings are the fields of a frozen dataclass.
+
+Any plugin may also have `check`, which raises `InputError` before the sweep for a size that it
+cannot handle: `check(dim)` on an optimizer, `check(n_rows, lags, features)` on a model.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from harness.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+    import torch
+    from numpy.typing import NDArray
+
+    from harness.compiled import Kernels
+    from harness.data.task import Block
+
+    Arrays = dict[str, NDArray[Any]]
+
+MEMORY_LIMIT = 2 * 2**30
+
+
+class BudgetSpent(BaseException):
+    """Ends an optimizer's run. It is no `Exception`, so that libraries let it through."""
+
+
+@runtime_checkable
+class Optimizer(Protocol):
+    def minimize(self, objective: Any, rng: np.random.Generator) -> object:
+        """Search until `objective`, a `harness.Objective`, ends the run. It keeps the result."""
+
+
+@runtime_checkable
+class Network(Protocol):
+    """A model that an optimizer trains."""
+
+    def module(self, lags: int, features: int) -> torch.nn.Module:
+        """Maps (samples, lags, features) to one forecast per sample."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One of a module's tensors. In the flat weight vector, a matrix lies transposed."""
+
+    name: str  # as in module.named_parameters()
+    shape: tuple[int, ...]  # as in the module
+    fan_in: int
+    init: str  # a key of harness.training.layout.INITIALIZERS
+
+
+@runtime_checkable
+class CompiledNetwork(Network, Protocol):
+    """A network that can be trained without torch."""
+
+    def parameters(self, lags: int, features: int) -> list[Parameter]:
+        """In the order of the flat vector. A tensor that is left out stays zero."""
+
+    def kernels(self, samples: Block) -> Kernels: ...
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What fitting gave. `details` are fields of the run's record, such as train_seconds."""
+
+    weights: Arrays
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@runtime_checkable
+class Forecaster(Protocol):
+    """A model that fits itself. With `deterministic = True` it runs once, not once per seed."""
+
+    def fit(self, train: Block, validation: Block, seed: int) -> Fit: ...
+
+    def predict(self, weights: Arrays, samples: Block) -> NDArray[Any]:
+        """One scaled forecast per sample. Their `y` is hidden."""
+
+
+class Evaluator(Protocol):
+    """A network's arithmetic on fixed rows, as the two C functions of harness.compiled.meter."""
+
+    context: int
+    compiled: bool
+    batch: int  # candidates that it takes at once
+
+    def losses_address(self) -> int: ...
+
+    def gradient_address(self) -> int: ...
+
+    def predict(self, w: NDArray[np.float32], first: int = 0, last: int | None = None) -> Any: ...
+
+
+def require_memory(size: float, what: str, mend: str) -> None:
+    """Refuse work that needs more than MEMORY_LIMIT bytes."""
+    if size > MEMORY_LIMIT:
+        raise InputError(
+            f"{what} needs about {size / 2**30:,.1f} GiB, and the limit is "
+            f"{MEMORY_LIMIT // 2**30} GiB. {mend}"
+        )
+
+
+def require_population(members: int, dim: int, setting: str, bytes_each: int = 16) -> None:
+    """`require_memory` for a population, where each weight of each member takes `bytes_each`."""
+    what = f"A population of {members:,} with {dim:,} weights each"
+    mend = f"Lower optimizer.{setting}, or use a smaller network."
+    require_memory(members * dim * bytes_each, what, mend)

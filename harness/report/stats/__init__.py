@@ -1,0 +1,1 @@
+"""The report's numbers: what may be compared, and who beats whom."""

@@ -1,0 +1,54 @@
+"""What a command asks for, as plain frozen objects."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from harness.plugin.choice import Choice
+from harness.plugin.fields import values_of
+from harness.plugin.registry import PluginFile, Registry
+from harness.settings import Budget, DataSettings, SplitSettings, SweepSettings
+
+
+@dataclass(frozen=True)
+class Method:
+    """All that defines a run but its seed."""
+
+    data: DataSettings
+    split: SplitSettings
+    model: Choice
+    optimizer: Choice | None = None
+    budget: Budget | None = None  # only with an optimizer
+    device: str = "cpu"
+    data_label: str = ""  # the name of the user's YAML, if one describes the data
+    experiment: str = ""
+
+    @property
+    def choices(self) -> list[Choice]:
+        return [self.model, self.optimizer] if self.optimizer else [self.model]
+
+    def task_settings(self) -> dict[str, Any]:
+        return _dotted("data", self.data) | _dotted("split", self.split)
+
+    def method_settings(self, registry: Registry) -> dict[str, Any]:
+        settings = self.model.settings(registry)
+        if self.optimizer:
+            settings |= self.optimizer.settings(registry) | _dotted("budget", self.budget)
+            settings["device"] = self.device
+        return settings
+
+
+@dataclass(frozen=True)
+class Plan:
+    methods: list[tuple[Method, list[int | None]]]  # each with its seeds
+    sweep: SweepSettings
+    registry: Registry
+    files: tuple[PluginFile, ...]
+    command: list[str]
+
+    @property
+    def is_sweep(self) -> bool:
+        return self.sweep.tune > 0 or sum(len(seeds) for _, seeds in self.methods) > 1
+
+
+def _dotted(section: str, settings: Any) -> dict[str, Any]:
+    return {f"{section}.{key}": value for key, value in values_of(settings).items()}

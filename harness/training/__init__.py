@@ -1,0 +1,1 @@
+"""One optimizer meets one problem."""
