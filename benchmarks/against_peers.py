@@ -88,7 +88,7 @@ def _describe(case, file):
     forecast = evaluator_for(case.layout, case.samples).predict(arrays["starts"][0])
     expected = {
         "first": np.mean((forecast - case.samples.y) ** 2),
-        "later": case.fit(length=check)["curve"]["train_mse_scaled"][-1],
+        "later": case.fit(length=check)["curve"]["train_loss"][-1],
     }
     fields = {name: getattr(case, name) for name in Case.__dataclass_fields__}
     extras = {"file": str(file), "shapes": case.layout.shapes, "settings": settings, "check": check}

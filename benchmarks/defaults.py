@@ -13,7 +13,7 @@ from statistics import geometric_mean
 
 from harness.config.planner import Request
 from harness.data.prepare import prepare
-from harness.plugin.fields import spell
+from harness.plugin.fields import format_value
 from harness.runs.runner import JobMaker, baseline_scores, execute
 from harness.sweep.tuning import without_test
 
@@ -30,7 +30,7 @@ def main(overrides: list[str]) -> None:
         task, linear = tasks[key]
         changes = {k: v for choice in method.choices for k, v in choice.changes.items()}
         label = " ".join(
-            [method.choices[-1].label, *(f"{k}={spell(v)}" for k, v in changes.items())]
+            [method.choices[-1].label, *(f"{k}={format_value(v)}" for k, v in changes.items())]
         )
         for job in maker.jobs(method, task, seeds):
             loss = execute(job, task).record.scores.get("validation_mse", math.inf)

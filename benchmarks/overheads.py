@@ -139,7 +139,7 @@ def two_cores():
         Case("adam", 10, (32,), 700_000, 800, 21_875),
     ):
         one, two = (min((case.fit(threads=n) for _ in range(2)), key=_seconds) for n in (1, 2))
-        same = one["curve"]["train_mse_scaled"] == two["curve"]["train_mse_scaled"]
+        same = one["curve"]["train_loss"] == two["curve"]["train_loss"]
         times = _seconds(one), _seconds(two)
         yield case, f"{times[0]:.2f}", f"{times[1]:.2f}", f"{times[0] / times[1]:.2f}", same
 

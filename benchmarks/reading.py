@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.data.prepare import prepare
-from harness.settings import DataSettings, SplitSettings
+from harness.data.settings import DataSettings, SplitSettings
 
 ROWS = 723_840
 FORMS = {  # the date pattern, the delimiter and the decimal mark

@@ -4,5 +4,6 @@ defaults:
   - data: fulda
   - model: mlp
   - optimizer: hs
+  - loss: mse
   - _self_
   - experiment: null

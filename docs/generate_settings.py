@@ -5,7 +5,7 @@ from pathlib import Path
 import harness_plugins
 from harness.cli.listing import summary
 from harness.config.planner import SECTIONS
-from harness.plugin.fields import Range, fields_of, spell, values_of
+from harness.plugin.fields import Range, fields_of, format_value, values_of
 
 PAGE = Path(__file__).with_name("settings.md")
 
@@ -58,7 +58,7 @@ def _space(space: object) -> str:
 
 
 def _code(value: object) -> str:
-    return f"`{spell(value)}`"
+    return f"`{format_value(value)}`"
 
 
 def _row(*cells: str) -> str:

@@ -1,13 +1,17 @@
 """What is known about one run. `Record` is stored as run.json."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT = 1
-BASELINES = ("persistence", "linear")
+from harness.data.facts import Facts
+from harness.data.recipe import Recipe
+
+FORMAT = 2
+BASELINES = ("persistence", "linear", "climatology")
 
 Status = Literal["ok", "constant", "diverged", "failed"]
 Stop = Literal["budget", "returned", "seconds", ""]
@@ -21,15 +25,12 @@ class Record:
     optimizer: str  # empty for models that have none
     seed: int | None  # None for models that draw no random numbers
     # Resolved, with dotted keys: data.*, split.*, model.*, and for trained networks
-    # optimizer.*, budget.* and device.
+    # optimizer.*, loss.*, budget.* and device.
     settings: dict[str, Any]
     data_digest: str  # equal for runs on the very same samples and split
     code_digest: str
-    # target, unit ("" if unknown), inputs, rain (a column's name, or None), step (in words),
-    # start, validation_start (or None), test_start, end, synthetic, credit, and series (a digest
-    # of the target's own record: equal for tasks that only cut the same series differently).
-    facts: dict[str, Any]
-    recipe: dict[str, Any]
+    facts: Facts
+    recipe: Recipe
     n_train: int
     n_validation: int
     n_test: int
@@ -42,8 +43,8 @@ class Record:
     evaluations: float = 0.0
     train_seconds: float = 0.0
     scores: dict[str, float] = field(default_factory=dict)  # train_nse, test_rmse, ...
-    # Lists with one entry per checkpoint: evaluations, seconds, train_mse_scaled and, with a
-    # validation block, validation_mse_scaled.
+    # Lists with one entry per checkpoint: evaluations, seconds, and the current solution's
+    # train_loss and, with a validation block, validation_loss.
     curve: dict[str, list[float]] = field(default_factory=dict)
     selected: int | None = None  # the checkpoint that became the result
     # Empty, or: trials, evaluations, seconds, and chosen (the dotted keys that tuning set).
@@ -52,7 +53,22 @@ class Record:
     command: list[str] = field(default_factory=list)  # the arguments that asked for this run
     versions: dict[str, str] = field(default_factory=dict)
     finished: float = 0.0  # seconds since 1970; differs when a run is repeated
+    loss: str = ""  # the loss's name; empty for models that have no optimizer
+    final_train_loss: float = math.nan  # the lowest on the curve
+    parameters: dict[str, float] = field(default_factory=dict)  # a conceptual model's, physical
+    parameter_units: dict[str, str] = field(default_factory=dict)
+    at_bounds: list[str] = field(default_factory=list)  # the parameters that ended on a bound
+    used: dict[str, Any] = field(default_factory=dict)  # what null and auto settings came to
+    code: dict[str, str] = field(default_factory=dict)  # digests of the core and of each plugin
+    suite: str = ""  # the name and version of the list that the problem comes from, if any
+    problem: str = ""  # its name in that list
+    classes: list[str] = field(default_factory=list)  # the kinds of problem that it counts among
     format: int = FORMAT
+
+    @property
+    def fold(self) -> int | None:
+        """Which of the rolling test periods, from 1; None with a single split."""
+        return self.settings.get("split.fold")
 
     @property
     def is_baseline(self) -> bool:
@@ -66,3 +82,13 @@ class RunResult:
     record: Record
     weights: dict[str, NDArray[Any]] = field(default_factory=dict)
     predicted: NDArray[np.float64] | None = None  # on the test block, in the target's unit
+    validation_predicted: NDArray[np.float64] | None = None
+
+
+@dataclass(frozen=True)
+class EarlierRuns:
+    """Runs on one earlier version of a series or of the code. They meet no current run."""
+
+    records: list[Record]
+    reason: str  # completes "They ran on ...", as in "an earlier version of flow"
+    commands: list[str]  # that bring them up to date

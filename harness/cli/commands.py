@@ -9,9 +9,10 @@ from rich.console import Console
 
 from harness.cli import listing
 from harness.config.planner import Request
+from harness.data.settings import DataSettings
 from harness.errors import InputError, unknown
 from harness.plugin.fields import fields_of
-from harness.settings import DataSettings, SweepSettings
+from harness.settings import SweepSettings
 
 if TYPE_CHECKING:
     from harness.runs.study import Study
@@ -121,7 +122,7 @@ def _predict(request: Request, console: Console) -> int:
         raise InputError(f"to={target} would overwrite the series itself: name another file.")
     target.parent.mkdir(parents=True, exist_ok=True)
     write_csv(forecast.rename("predicted").reset_index(), target)
-    kind = "synthetic " if saved.record.facts["synthetic"] else ""
+    kind = "synthetic " if saved.record.facts.synthetic else ""
     console.print(
         f"{len(forecast):,} forecasts of {kind}{forecast.name}. The last is "
         f"{forecast.iloc[-1]:.6g}, for {forecast.index[-1]}.\nForecasts: {target}"

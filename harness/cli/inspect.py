@@ -18,13 +18,13 @@ from harness.data import blame
 from harness.data.grid import when
 from harness.data.prepare import task_from
 from harness.data.reading.table import Table
+from harness.data.settings import DataSettings, SplitSettings
 from harness.data.sources import load_table
 from harness.data.survey import Survey, survey
 from harness.data.suspects import listed, without
 from harness.errors import InputError
 from harness.report.figures.style import styled
 from harness.runs.runner import baseline_scores
-from harness.settings import DataSettings, SplitSettings
 
 TRIVIAL_NSE = 0.99
 MAX_PANELS = 12

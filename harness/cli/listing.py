@@ -8,7 +8,7 @@ from rich.console import Console
 
 from harness.config.grid import options_of
 from harness.config.planner import SECTIONS, Request, nested
-from harness.plugin.fields import fields_of, spell, values_of
+from harness.plugin.fields import fields_of, format_value, values_of
 from harness.runs.plan import Plan
 
 _USAGE = """\
@@ -59,11 +59,12 @@ def show_plugins(request: Request, console: Console) -> None:
     if named:
         return
     for kind, plugins in registry.plugins.items():
-        console.print(f"{kind.capitalize()}s ({kind}=NAME, {kind}.SETTING=VALUE)", style="bold")
+        heading = "Losses" if kind == "loss" else f"{kind.capitalize()}s"
+        console.print(f"{heading} ({kind}=NAME, {kind}.SETTING=VALUE)", style="bold")
         for name, plugin in plugins.items():
             console.print(f"  {name:<15} {summary(plugin.preset)}")
             if values := values_of(plugin.preset):
-                listed = " ".join(f"{key}={spell(value)}" for key, value in values.items())
+                listed = " ".join(f"{key}={format_value(value)}" for key, value in values.items())
                 console.print(f"  {'':<15} {listed}", style="dim")
         console.print()
     console.print("For each setting's meaning: python -m harness list optimizer=hs")
@@ -85,7 +86,8 @@ def summary(preset: Any) -> str:
 
 def _described(prefix: str, owner: Any) -> list[str]:
     fields = fields_of(owner)
-    return [
-        f"  {f'{prefix}{name}={spell(value)}':<34} {fields[name].metadata.get('doc', '')}".rstrip()
-        for name, value in values_of(owner).items()
-    ]
+    lines = []
+    for name, value in values_of(owner).items():
+        default = f"{prefix}{name}={format_value(value)}"
+        lines.append(f"  {default:<34} {fields[name].metadata.get('doc', '')}".rstrip())
+    return lines

@@ -84,9 +84,9 @@ def show_summary(summary: Summary, plan: Plan, console: Console) -> None:
 def _show_task(methods: dict[str, list[Record]], console: Console) -> None:
     first = next(iter(methods.values()))[0]
     facts, several = first.facts, any(len(runs) > 1 for runs in methods.values())
-    kind, unit = " (synthetic)" * facts["synthetic"], f" in {facts['unit']}" * bool(facts["unit"])
+    kind, unit = " (synthetic)" * facts.synthetic, f" in {facts.unit}" * bool(facts.unit)
     console.print(
-        f"\n{first.data}{kind}: {facts['target']}{unit}, lead {first.settings['data.lead']}, lags "
+        f"\n{first.data}{kind}: {facts.target}{unit}, lead {first.settings['data.lead']}, lags "
         f"{first.settings['data.lags']}; {first.n_train:,} samples train, {first.n_validation:,} "
         f"validate, {first.n_test:,} test" + "; medians over seeds" * several,
         style="bold",

@@ -29,7 +29,7 @@ from harness.compiled.linear import (
     write_first,
 )
 from harness.compiled.memory import (
-    Record,
+    Struct,
     address,
     aligned,
     floats,

@@ -19,7 +19,7 @@ from harness.compiled.linear import padded, read, read_first, write_first
 from harness.compiled.memory import (
     FLOATS,
     INTEGERS,
-    Record,
+    Struct,
     address,
     aligned,
     caller,
@@ -50,7 +50,7 @@ class Kernels:
     gradient(context, scratch, w, rows, count, scale, offset, out) is the meter's GRADIENT.
     """
 
-    context: Record
+    context: Struct
     scratch: int  # floats that one thread needs
     squared_error: Callable[..., float]
     gradient: Callable[..., float]
@@ -74,7 +74,7 @@ class KernelEvaluator:
             threads = min(threads, segments, get_num_threads())
         scratch_size = padded.py_func(kernels.scratch) + 64  # threads share no cache line
         self._kernels, self._n_rows, self._threaded = kernels, n_rows, threads > 1
-        self._plan = Record(
+        self._plan = Struct(
             _PLAN,
             context=kernels.context.address,
             squared_error=address_of(kernels.squared_error, _SQUARED_ERROR),

@@ -121,7 +121,7 @@ def structure(whole: str, real: str = "") -> np.dtype[Any]:
     return np.dtype(fields, align=True)
 
 
-class Record:
+class Struct:
     """A structure that compiled code reads at `address`. It keeps the arrays it points to alive."""
 
     def __init__(self, dtype: np.dtype[Any], **values: Any) -> None:

@@ -122,7 +122,7 @@ class Composer:
                 Singleton._instances[version.VersionBase] = base
 
 
-_GROUPS = ("data", "model", "optimizer", "experiment")  # those in config.yaml's defaults
+_GROUPS = ("data", "model", "optimizer", "loss", "experiment")  # those in config.yaml's defaults
 _ANY_PLUGIN = "_plugin_"
 
 

@@ -11,8 +11,8 @@ from hydra.core.override_parser.types import Glob
 from harness.config.composer import Composer, flatten
 from harness.config.overrides import MAX_RUNS, RESET, parse
 from harness.errors import InputError
-from harness.plugin.contracts import Network
-from harness.plugin.fields import fields_of, spell
+from harness.plugin.contracts import needs_optimizer
+from harness.plugin.fields import fields_of, format_value
 from harness.plugin.registry import Registry
 
 Axes = dict[str, list[Any]]
@@ -30,7 +30,7 @@ def expand(axes: Axes, composer: Composer, registry: Registry, has_frame: bool) 
     for experiment in options_of("experiment", axes.get("experiment", [None]), composer):
         start = {"experiment": experiment} if experiment or "experiment" in axes else {}
         declared = composer.compose(start | _first_choices(axes, composer))[1]["params"]
-        swept = (parse(f"{key}={spell(value)}") for key, value in declared.items())
+        swept = (parse(f"{key}={format_value(value)}") for key, value in declared.items())
         merged = {each.key: each.values for each in swept} | axes
         merged.pop("experiment", None)
         groups = {
@@ -69,7 +69,9 @@ def options_of(group: str, values: list[Any], composer: Composer) -> list[str | 
         if not values:
             raise InputError(f"The glob matches no {group}. Choose from: {', '.join(names)}.")
     if isinstance(values[0], list):
-        raise InputError(f"To sweep, leave out the brackets: {group}={spell(values[0])[1:-1]}")
+        raise InputError(
+            f"To sweep, leave out the brackets: {group}={format_value(values[0])[1:-1]}"
+        )
     return [composer.option(group, None if value is RESET else value) for value in values]
 
 
@@ -92,8 +94,8 @@ def _applying(axes: Axes, values: dict[str, Any], registry: Registry) -> Axes:
         kind: registry.get(kind, str(values.get(f"{kind}.name"))).preset
         for kind in registry.plugins
     }
-    if not isinstance(presets["model"], Network):
-        presets["optimizer"] = None
+    if not needs_optimizer(presets["model"]):
+        presets["optimizer"] = presets["loss"] = None
 
     def applies(key: str) -> bool:
         section, name, *_ = *key.split("."), ""

@@ -12,9 +12,10 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, QuotedString
 from hydra.errors import HydraException
 
+from harness.data.settings import DataSettings
 from harness.errors import InputError
 from harness.plugin.fields import hints_of, takes_text
-from harness.settings import DataSettings, SweepSettings
+from harness.settings import SweepSettings
 
 MAX_RUNS = 200_000
 RESET = object()  # the value of `~key`: back to the default

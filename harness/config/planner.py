@@ -13,14 +13,15 @@ from omegaconf.errors import OmegaConfBaseException
 from harness.config.composer import Composer
 from harness.config.grid import Axes, Point, expand, limit_runs
 from harness.config.overrides import RESET, parse
+from harness.data.settings import DataSettings, SplitSettings
 from harness.errors import InputError, unknown
 from harness.metrics import METRICS
 from harness.plugin.choice import Choice
-from harness.plugin.contracts import Network
-from harness.plugin.fields import fields_of, spell, updated, values_of
+from harness.plugin.contracts import needs_optimizer
+from harness.plugin.fields import fields_of, format_value, updated, values_of
 from harness.plugin.registry import PluginFile, Registry
 from harness.runs.plan import Method, Plan
-from harness.settings import Budget, DataSettings, RunSettings, SplitSettings, SweepSettings
+from harness.settings import Budget, RunSettings, SweepSettings
 
 SECTIONS: list[tuple[str, Any]] = [
     ("data.", DataSettings()),
@@ -142,7 +143,7 @@ class Request:
     ) -> None:
         """A typed setting must reach a plugin of the sweep. A YAML's need only exist somewhere,
         because the command line may have narrowed an experiment down."""
-        anywhere = {*self._all_plugin_keys(), "model.name", "optimizer.name"}
+        anywhere = {*self._all_plugin_keys(), "model.name", "optimizer.name", "loss.name"}
         written = {key for point in points for key in point.values} - anywhere
         typed = {key for key, values in self.axes.items() if values[0] is not RESET}
         for key in sorted((written | typed) - used):
@@ -172,10 +173,11 @@ class Request:
             experiment=choices.get("experiment") or "",
         )
         budget, run = _section("budget.", Budget(), values), _section("", RunSettings(), values)
-        if not isinstance(method.model.plugin(self.registry).preset, Network):
+        if not needs_optimizer(method.model.plugin(self.registry).preset):
             return method
         optimizer = self._choice("optimizer", values, choices)
-        return replace(method, optimizer=optimizer, budget=budget, device=run.device)
+        loss = self._choice("loss", values, choices)
+        return replace(method, optimizer=optimizer, loss=loss, budget=budget, device=run.device)
 
     def _choice(self, kind: str, values: Mapping[str, Any], choices: Mapping[str, Any]) -> Choice:
         changes = _below(f"{kind}.", values)
@@ -183,7 +185,7 @@ class Request:
 
     def _resolved(self, values: dict[str, Any]) -> dict[str, Any]:
         """Fill in ${...}, which may name any setting."""
-        if not any("${" in spell(value) for value in values.values()):
+        if not any("${" in format_value(value) for value in values.values()):
             return values
         known = dict(_DEFAULTS)
         for kind in self.registry.plugins:

@@ -11,9 +11,13 @@ from numpy.typing import NDArray
 from harness.data import blame
 from harness.data import series as steps
 from harness.data.columns import rain_among
+from harness.data.facts import Facts
 from harness.data.grid import Gridded, Step, on_grid, when
 from harness.data.reading.read import READING
 from harness.data.reading.table import Table, match, unit_in, unknown_column
+from harness.data.recipe import Recipe
+from harness.data.settings import DataSettings, SplitSettings
+from harness.data.sketch import sketch_of
 from harness.data.sources import load_table
 from harness.data.survey import Survey, survey
 from harness.data.suspects import Suspect, find_suspects, listed, without
@@ -21,7 +25,6 @@ from harness.data.task import Block, Period, Task
 from harness.data.windows import Window, all_of
 from harness.errors import InputError
 from harness.plugin.fields import plain, updated
-from harness.settings import DataSettings, SplitSettings
 
 
 def prepare(data: DataSettings, split: SplitSettings, frame: pd.DataFrame | None = None) -> Task:
@@ -49,11 +52,20 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
     scaling = _scaling(frame.iloc[: split.validation], window, data.scaling)
     target = frame[window.target].to_numpy()
     positions = [block.start + np.flatnonzero(usable[block]) for block in blocks.values()]
-    periods = [Period(window.cut(frame, at, scaling), time[at], at, target[at]) for at in positions]
+    periods = [
+        Period(
+            replace(window.cut(frame, at, scaling), observed=target[at], time=time[at]),
+            time[at],
+            at,
+            target[at],
+        )
+        for at in positions
+    ]
     others = [name for name in (*window.inputs, *frame.columns) if name != window.target]
     rain = rain_among(others)
     offset, span = scaling[window.target]
-    facts = {
+    whole = next(part[window.target] for part in table.parts if window.target in part).dropna()
+    facts: dict[str, Any] = {
         "target": window.target,
         "unit": table.units.get(window.target) or unit_in(window.target),
         "inputs": list(window.inputs),
@@ -66,6 +78,8 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
         "synthetic": table.synthetic,
         "credit": table.credit,
         "series": _digest(time[~np.isnan(target)], target[~np.isnan(target)]),
+        "version": _digest(whole.index.to_numpy(), whole.to_numpy()),
+        "sketch": sketch_of(whole),
     }
     recipe = {
         **asdict(window),
@@ -81,7 +95,11 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
         "span": span,
         "reading": {name: getattr(data, name) for name in (*READING, "suspect")},
     }
-    arrays = [a for p in periods for a in (*vars(p.block).values(), p.time, p.step, p.observed)]
+    arrays = [
+        a
+        for p in periods
+        for a in (p.block.x, p.block.y, p.block.previous, p.time, p.step, p.observed)
+    ]
     return Task(
         table.name,
         periods[0],
@@ -91,14 +109,14 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
         span,
         rain=frame[rain].to_numpy()[positions[2]] if rain else None,
         digest=_digest(*arrays, time[[split.validation, split.test]], np.array([offset, span])),
-        facts=facts,
-        recipe=plain(recipe),
+        facts=Facts(**facts),
+        recipe=Recipe(**plain(recipe)),
         notes=(*table.notes, *found.notes, *_dropped_note(window, masks, table.synthetic)),
     )
 
 
 def forecast_samples(
-    recipe: dict[str, Any], source: pd.DataFrame | DataSettings
+    recipe: Recipe, source: pd.DataFrame | DataSettings
 ) -> tuple[Block, pd.DatetimeIndex]:
     """Every complete window in new data, cut and scaled as in training, and the times forecast.
 
@@ -143,7 +161,7 @@ def _renamed(table: Table, window: Window) -> Table:
     return replace(table, parts=tuple(p.rename(columns=names) for p in parts if len(p.columns)))
 
 
-def _as_in_training(table: Table, data: DataSettings, recipe: dict[str, Any]) -> Gridded:
+def _as_in_training(table: Table, data: DataSettings, recipe: Recipe) -> Gridded:
     step = Step(**recipe["step"])
     resample = step if recipe["resample"] else None
     # "stop" is also the default, so it cannot overrule what the run was trained with.

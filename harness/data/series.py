@@ -7,9 +7,9 @@ import pandas as pd
 
 from harness.data.grid import Gridded, Step, infer_step, joined, on_grid, resampled, when
 from harness.data.reading.table import Table
+from harness.data.settings import DataSettings
 from harness.data.split import moment
 from harness.errors import InputError, unknown
-from harness.settings import DataSettings
 
 
 def within_period(table: Table, data: DataSettings) -> list[pd.DataFrame]:

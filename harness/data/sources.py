@@ -8,9 +8,9 @@ import pandas as pd
 
 from harness.data.reading.read import from_frame, read_files
 from harness.data.reading.table import Table
+from harness.data.settings import DataSettings
 from harness.data.synthetic import karst, urban
 from harness.errors import InputError
-from harness.settings import DataSettings
 
 
 def load_table(data: DataSettings, frame: pd.DataFrame | None = None) -> Table:

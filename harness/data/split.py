@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harness.data.grid import when
+from harness.data.settings import SplitSettings
 from harness.errors import InputError
-from harness.settings import SplitSettings
 
 
 @dataclass(frozen=True)

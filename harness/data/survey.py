@@ -9,11 +9,11 @@ from harness.data import series as steps
 from harness.data.columns import default_inputs, unmeasured
 from harness.data.grid import Gridded, Step, when
 from harness.data.reading.table import Table
+from harness.data.settings import DataSettings, SplitSettings
 from harness.data.split import Split, split_grid
 from harness.data.suspects import Suspect, find_suspects, listed, plausible_range, without
 from harness.data.windows import Window
 from harness.errors import InputError
-from harness.settings import DataSettings, SplitSettings
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,45 @@
 """What the data layer hands to the rest: samples in three blocks, and how they were made."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from harness.data.facts import Facts
+from harness.data.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class WayBack:
+    """From a model's output, on the scale of a block's `y`, to a forecast in the target's unit.
+
+    With level = origin + span * output, the forecast is `level`, `max(level, 0)² - shift` or
+    `exp(level) - shift`, and at least `floor`.
+    """
+
+    origin: NDArray[np.float64] | float = 0.0  # one for each sample, if the change is learnt
+    span: float = 1.0
+    transform: Literal["none", "sqrt", "log"] = "none"
+    shift: float = 0.0
+    floor: float = -math.inf
+
+    def forecast(self, output: NDArray[Any]) -> NDArray[np.float64]:
+        """The forecasts for one output per sample. A NaN stays a NaN."""
+        level = self.origin + self.span * np.asarray(output, np.float64)
+        with np.errstate(over="ignore"):
+            if self.transform == "sqrt":
+                level = np.maximum(level, 0) ** 2 - self.shift
+            elif self.transform == "log":
+                level = np.exp(level) - self.shift
+        return np.maximum(level, self.floor)
+
+    def take(self, rows: Any) -> "WayBack":
+        """The way back for some of the samples."""
+        if isinstance(self.origin, np.ndarray):
+            return replace(self, origin=self.origin[rows])
+        return self
 
 
 @dataclass(frozen=True)
@@ -13,7 +48,11 @@ class Block:
 
     x: NDArray[np.float32]  # (samples, lags, features), oldest step first
     y: NDArray[np.float64]  # the target
-    previous: NDArray[np.float64]  # the target max(lead, 1) steps earlier
+    previous: NDArray[np.float64]  # the target max(lead, 1) steps earlier: persistence
+    observed: NDArray[np.float64] | None = None  # the target in its own unit; None if that is `y`
+    way_back: WayBack = field(default_factory=WayBack)
+    time: NDArray[np.datetime64] | None = None  # of the target
+    forcing: Any = None  # for a conceptual model: what drives it, up to the last sample
 
     def __len__(self) -> int:
         return len(self.y)
@@ -27,6 +66,12 @@ class Period:
     time: NDArray[np.datetime64]  # of the target; UTC if the file has zones
     step: NDArray[np.int64]  # the target's position on the time grid
     observed: NDArray[np.float64]  # in the target's unit
+    outside: NDArray[np.bool_] | None = None  # whether an input leaves its training range
+
+    @property
+    def persistence(self) -> NDArray[np.float64]:
+        """The last known value, in the target's unit."""
+        return self.block.way_back.forecast(self.block.previous)
 
 
 @dataclass(frozen=True)
@@ -37,10 +82,10 @@ class Task:
     train: Period
     validation: Period  # may be empty
     test: Period
-    offset: float  # a value in the target's unit is offset + span * its scaled value
+    offset: float  # of the target in its own unit, on the training rows, for the scaled scores
     span: float
     rain: NDArray[np.float64] | None  # at the test samples' times, for the hydrograph
     digest: str  # of the samples, their times and the split
-    facts: dict[str, Any]  # JSON, for people; the keys are listed in harness.records.Record
-    recipe: dict[str, Any]  # JSON: all that it takes to cut the same samples from new data
+    facts: Facts
+    recipe: Recipe
     notes: tuple[str, ...]  # what the user should be told: columns left out, samples dropped

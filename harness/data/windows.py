@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from harness.data.task import Block
+from harness.data.task import Block, WayBack
 from harness.errors import InputError
 
 MAX_SAMPLE_VALUES = 250_000_000  # samples x lags x features; 1 GB
@@ -72,7 +72,8 @@ class Window:
             windows = sliding_window_view(scaled(name).astype(np.float32), self.lags)
             x[:, :, feature] = windows[at - end - self.lags + 1]
         target = np.pad(scaled(self.target), self.back, constant_values=np.nan)
-        return Block(x, y=target[at + self.back], previous=target[at])
+        way_back = WayBack(*scaling[self.target])  # type: ignore[arg-type]
+        return Block(x, target[at + self.back], target[at], way_back=way_back)
 
 
 def all_of(masks: Mapping[str, NDArray[np.bool_]]) -> NDArray[np.bool_]:

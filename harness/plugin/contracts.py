@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from harness.errors import InputError
+from harness.plugin.conceptual import ConceptualModel
 
 if TYPE_CHECKING:
     import numpy as np
@@ -40,6 +41,17 @@ class Network(Protocol):
 
     def module(self, lags: int, features: int) -> torch.nn.Module:
         """Maps (samples, lags, features) to one forecast per sample."""
+
+
+@runtime_checkable
+class Loss(Protocol):
+    def value(self, observed: NDArray[Any], predicted: NDArray[Any]) -> float:
+        """Lower is better."""
+
+
+def needs_optimizer(model: Any) -> bool:
+    """Whether an optimizer fits this model, which otherwise fits itself."""
+    return isinstance(model, Network | ConceptualModel)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Range:
     log: bool = False
 
 
-Space = Range | tuple[Any, ...]
+SearchSpace = Range | tuple[Any, ...]
 
 
 def setting(
@@ -35,7 +35,7 @@ def setting(
     above: float | None = None,
     maximum: float | None = None,
     below: float | None = None,
-    tune: Space | None = None,
+    tune: SearchSpace | None = None,
 ) -> T:
     """A dataclass field with a description, valid limits and a search space (range or choices)."""
     limits = {"at least": minimum, "above": above, "at most": maximum, "below": below}
@@ -71,12 +71,12 @@ def plain(value: Any) -> Any:
     return re.sub(r" at 0x\w+", "", repr(value))  # an address would differ in every process
 
 
-def spell(value: Any) -> str:
+def format_value(value: Any) -> str:
     """A value as it is typed on the command line."""
     if isinstance(value, tuple | list):
-        return "[" + ",".join(map(spell, value)) + "]"
+        return "[" + ",".join(map(format_value, value)) + "]"
     if isinstance(value, Mapping):
-        return "{" + ",".join(f"{key}:{spell(item)}" for key, item in value.items()) + "}"
+        return "{" + ",".join(f"{key}:{format_value(item)}" for key, item in value.items()) + "}"
     if isinstance(value, bool):
         return str(value).lower()
     return "null" if value is None else str(value)
@@ -146,7 +146,7 @@ def _check_limits(value: Any, limits: Mapping[str, float], key: str) -> None:
             _COMPARISONS[word](number, limit) for word, limit in limits.items()
         ):
             wanted = " and ".join(f"{word} {limit:,}" for word, limit in limits.items())
-            raise InputError(f"{key} must be {wanted}, not {spell(value)}.")
+            raise InputError(f"{key} must be {wanted}, not {format_value(value)}.")
 
 
 def _convert(value: Any, hint: Any, key: str) -> Any:
@@ -157,13 +157,15 @@ def _convert(value: Any, hint: Any, key: str) -> Any:
         return _first_fit(value, [part for part in parts if part is not type(None)], key)
     if origin is Literal:
         if value not in parts:
-            raise unknown(key, spell(value), map(str, parts))
+            raise unknown(key, format_value(value), map(str, parts))
         return value
     if origin in (tuple, list):
         items = value if isinstance(value, tuple | list) else [value]
         fixed = origin is tuple and parts and parts[-1] is not ...
         if fixed and len(items) != len(parts):
-            raise InputError(f"{key} must be a list of {len(parts)} values, not {spell(value)}.")
+            raise InputError(
+                f"{key} must be a list of {len(parts)} values, not {format_value(value)}."
+            )
         kinds = parts if fixed else (parts[:1] or (Any,)) * len(items)
         return origin(_convert(item, kind, key) for item, kind in zip(items, kinds, strict=True))
     return _convert_scalar(value, origin, key)
@@ -193,5 +195,5 @@ def _convert_scalar(value: Any, kind: Any, key: str) -> Any:
     else:
         return value
     if not fits:
-        raise InputError(f"{key} must be {wanted}, not {spell(value)}.")
+        raise InputError(f"{key} must be {wanted}, not {format_value(value)}.")
     return kind(value)

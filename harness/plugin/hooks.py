@@ -1,4 +1,4 @@
-"""The two hooks through which every optimizer and model is found, bundled or not."""
+"""The three hooks through which every optimizer, model and loss is found, bundled or not."""
 
 from typing import Any
 
@@ -17,3 +17,8 @@ def harness_optimizers() -> dict[str, Any] | None:
 @hookspec
 def harness_models() -> dict[str, Any] | None:
     """Return {name: model}, where each is a Network or a Forecaster."""
+
+
+@hookspec
+def harness_losses() -> dict[str, Any] | None:
+    """Return {name: loss}."""

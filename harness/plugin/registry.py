@@ -17,14 +17,20 @@ import pluggy
 
 from harness.errors import InputError, unknown
 from harness.plugin import hooks
-from harness.plugin.contracts import Forecaster, Network, Optimizer
+from harness.plugin.conceptual import ConceptualModel
+from harness.plugin.contracts import Forecaster, Loss, Network, Optimizer
 from harness.plugin.fields import fields_of, hints_of
 
 BUNDLED = "optimizer-harness"
 _CONTRACTS = {
     "optimizer": ((Optimizer,), "minimize(objective, rng)"),
-    "model": ((Network, Forecaster), "module(lags, features), or else fit and predict"),
+    "model": (
+        (Network, Forecaster, ConceptualModel),
+        "module(lags, features), simulate, or else fit and predict",
+    ),
+    "loss": ((Loss,), "value(observed, predicted)"),
 }
+_HOOKS = {"optimizer": "harness_optimizers", "model": "harness_models", "loss": "harness_losses"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,7 @@ class Registry:
             offered = [
                 (kind, name, preset)
                 for kind in _CONTRACTS
-                for presets in getattr(self._manager.hook, f"harness_{kind}s")()
+                for presets in getattr(self._manager.hook, _HOOKS[kind])()
                 for name, preset in presets.items()
             ]
         finally:

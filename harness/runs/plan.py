@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from harness.data.settings import DataSettings, SplitSettings
 from harness.plugin.choice import Choice
 from harness.plugin.fields import values_of
 from harness.plugin.registry import PluginFile, Registry
-from harness.settings import Budget, DataSettings, SplitSettings, SweepSettings
+from harness.settings import Budget, SweepSettings
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,11 @@ class Method:
     device: str = "cpu"
     data_label: str = ""  # the name of the user's YAML, if one describes the data
     experiment: str = ""
+    loss: Choice | None = None  # only with an optimizer
 
     @property
     def choices(self) -> list[Choice]:
-        return [self.model, self.optimizer] if self.optimizer else [self.model]
+        return [choice for choice in (self.model, self.optimizer, self.loss) if choice]
 
     def task_settings(self) -> dict[str, Any]:
         return _dotted("data", self.data) | _dotted("split", self.split)
@@ -34,6 +36,8 @@ class Method:
         if self.optimizer:
             settings |= self.optimizer.settings(registry) | _dotted("budget", self.budget)
             settings["device"] = self.device
+        if self.loss:
+            settings |= self.loss.settings(registry)
         return settings
 
 

@@ -55,13 +55,14 @@ class JobMaker:
         trusted = all(plugin.origin == BUNDLED for plugin in plugins)
         settings, code = method.method_settings(self.registry), code_digest(plugins)
         data = method.data_label or task.name
-        data_digest = digest([task.digest, task.facts["target"], task.facts["inputs"]])
+        data_digest = digest([task.digest, task.facts.target, task.facts.inputs])
         optimizer = method.optimizer.label if method.optimizer else ""
         # The samples stand for the data's settings: a moved or re-saved file is the same data.
         tuned = tuning and [tuning["trials"], tuning["chosen"]]
         identity = [data, data_digest, method.model.label, optimizer, settings, code, tuned]
+        identity.append(method.loss.label if method.loss else "")
         window = list(task.train.block.x.shape[1:])
-        recipe = task.recipe | {"model": method.model.name, "window": window}
+        recipe = replace(task.recipe, model=method.model.name, window=window)
         resolved = method.task_settings() | settings  # both shared by all the seeds' records
         for seed in seeds:
             words = [data[:40], method.model.label, optimizer, "" if seed is None else f"s{seed}"]
@@ -83,6 +84,7 @@ class JobMaker:
                 tuning=tuning or {},
                 experiment=method.experiment,
                 command=self.command,
+                loss=method.loss.label if method.loss else "",
             )
             yield Job(method, () if trusted else self.files, trusted, record)
 
@@ -119,7 +121,7 @@ def failure(job: Job, task: Task, note: str, traceback: str = "") -> RunResult:
 
 def baseline_scores(task: Task) -> dict[str, dict[str, float]]:
     scores = {}
-    for name in BASELINES:
+    for name in BASELINES[:2]:
         model = _registry(()).get("model", name).preset
         fit = model.fit(task.train.block, task.validation.block, 0)
         scores[name] = _scores(_forecasts(model, fit.weights, task), task)
@@ -128,7 +130,7 @@ def baseline_scores(task: Task) -> dict[str, dict[str, float]]:
 
 def forecast(model: Any, weights: dict[str, Any], samples: Block) -> Any:
     """Scaled forecasts. The model is not shown the answers."""
-    hidden = replace(samples, y=np.full(len(samples), np.nan))
+    hidden = replace(samples, y=np.full(len(samples), np.nan), observed=None)
     with np.errstate(all="ignore"):
         return np.asarray(model.predict(weights, hidden), np.float64).reshape(len(samples))
 
@@ -155,7 +157,8 @@ def _forecaster(job: Job, progress: Callable[[float], None], threads: int) -> Fo
     from harness.training.trained import Trained
 
     optimizer = method.optimizer.build(registry)
-    return Trained(model, optimizer, method.budget, method.device, threads, progress)
+    loss = method.loss.build(registry) if method.loss else None
+    return Trained(model, optimizer, method.budget, method.device, threads, progress, loss)
 
 
 def _fit_and_score(forecaster: Forecaster, record: Record, task: Task) -> RunResult:
@@ -169,15 +172,16 @@ def _fit_and_score(forecaster: Forecaster, record: Record, task: Task) -> RunRes
     scores = _scores(forecasts, task)
     status, note = _status(forecasts, scores, task, bool(record.optimizer))
     finished = _finished(record, status=status, note=note, scores=scores, **details)
-    return RunResult(finished, weights, forecasts.get("test"))
+    return RunResult(finished, weights, forecasts.get("test"), forecasts.get("validation"))
 
 
 def _locked(period: Period) -> Block:
     """Read-only views, because later runs share these arrays."""
-    views = {name: values.view() for name, values in vars(period.block).items()}
+    arrays = vars(period.block).items()
+    views: dict[str, Any] = {name: a.view() for name, a in arrays if isinstance(a, np.ndarray)}
     for view in views.values():
         view.flags.writeable = False
-    return Block(**views)
+    return replace(period.block, **views)
 
 
 def _periods(task: Task) -> dict[str, Period]:
@@ -187,7 +191,7 @@ def _periods(task: Task) -> dict[str, Period]:
 
 def _forecasts(model: Forecaster, weights: dict[str, Any], task: Task) -> dict[str, Any]:
     return {
-        name: task.offset + task.span * forecast(model, weights, _locked(period))
+        name: period.block.way_back.forecast(forecast(model, weights, _locked(period)))
         for name, period in _periods(task).items()
     }
 
@@ -195,8 +199,7 @@ def _forecasts(model: Forecaster, weights: dict[str, Any], task: Task) -> dict[s
 def _scores(forecasts: dict[str, Any], task: Task) -> dict[str, float]:
     scores: dict[str, float] = {}
     for name, period in _periods(task).items():
-        persistence = task.offset + task.span * period.block.previous
-        own = score(period.observed, forecasts[name], persistence, period.step, task.span)
+        own = score(period.observed, forecasts[name], period.persistence, period.step, task.span)
         scores |= {f"{name}_{metric}": value for metric, value in own.items()}
     return scores
 

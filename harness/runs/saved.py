@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from harness.data.prepare import forecast_samples
+from harness.data.settings import DataSettings
 from harness.errors import InputError
 from harness.plugin.choice import Choice
 from harness.plugin.contracts import Network
@@ -16,7 +17,6 @@ from harness.plugin.fields import updated, values_of
 from harness.plugin.registry import PluginFile, Registry
 from harness.runs.runner import forecast
 from harness.runs.study import WEIGHTS, read_record
-from harness.settings import DataSettings
 from harness.training.layout import Layout
 from harness.training.threads import one_thread
 
@@ -72,7 +72,7 @@ class SavedRun:
             model = NetworkForecast(model)
         with one_thread():
             values = recipe["offset"] + recipe["span"] * forecast(model, self.weights, samples)
-        return pd.Series(values, times.rename("time"), name=self.record.facts["target"])
+        return pd.Series(values, times.rename("time"), name=self.record.facts.target)
 
     def inputs(self, frame: pd.DataFrame) -> np.ndarray:
         """The scaled windows that `predict` feeds the model: (samples, lags, features)."""

@@ -20,16 +20,18 @@ from filelock import FileLock
 
 from harness.errors import InputError
 from harness.metrics import METRICS
-from harness.plugin.fields import spell
+from harness.plugin.fields import format_value
 from harness.records import FORMAT, Record, RunResult
+from harness.runs.migration import record_from
 
 # pandas and pyarrow load where they are used: the MLflow writer reads studies and needs neither.
 if TYPE_CHECKING:
     import pandas as pd
 
-    from harness.data.task import Task
+    from harness.data.task import Period, Task
 
 RECORD, PREDICTIONS, WEIGHTS = "run.json", "predictions.csv", "weights.npz"
+VALIDATION = "validation.csv"
 _LEADING = ("run", "data", "model", "optimizer", "seed", "status", "evaluations", "train_seconds")
 _COUNTS = ("n_train", "n_validation", "n_test")
 _SCORES = tuple(f"{part}_{name}" for part in ("train", "validation", "test") for name in METRICS)
@@ -94,14 +96,18 @@ class RunStore:
                 if time.time() - draft.stat().st_mtime > 3600:
                     shutil.rmtree(draft)
 
-    def predictions(self, run: str) -> pd.DataFrame:
-        """The test block: time, observed, predicted and, if the series has it, rain."""
+    def predictions(self, run: str, block: str = "test") -> pd.DataFrame:
+        """The test or the validation block: time, observed and predicted.
+
+        From format 2 on it has persistence too, and `outside`, which marks the samples whose inputs
+        leave their training range. The test block has rain, if the series does.
+        """
         import pyarrow as pa
         import pyarrow.csv
 
-        numbers = dict.fromkeys(("observed", "predicted", "rain"), pa.float64())
+        numbers = dict.fromkeys(("observed", "predicted", "rain", "persistence"), pa.float64())
         options = pyarrow.csv.ConvertOptions(column_types={"time": pa.timestamp("s"), **numbers})
-        path = self.folder / run / PREDICTIONS
+        path = self.folder / run / (PREDICTIONS if block == "test" else VALIDATION)
         return pyarrow.csv.read_csv(path, convert_options=options).to_pandas()
 
 
@@ -163,7 +169,7 @@ def read_record(folder: Path) -> Record:
     try:
         stored = json.loads((folder / RECORD).read_text(encoding="utf-8"))
         if stored["format"] <= FORMAT:
-            return Record(**stored)
+            return record_from(stored)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DamagedRunError(
             f"{folder} holds no readable {RECORD}. Name a folder inside <output>/<study>/runs/."
@@ -177,7 +183,9 @@ def varying_settings(records: Iterable[Record]) -> list[str]:
     for record in records:
         owners = {"model": record.model, "optimizer": record.optimizer}
         for key, value in record.settings.items():
-            seen.setdefault((key, owners.get(key.partition(".")[0], "")), set()).add(spell(value))
+            seen.setdefault((key, owners.get(key.partition(".")[0], "")), set()).add(
+                format_value(value)
+            )
     return sorted({key for (key, _), values in seen.items() if len(values) > 1})
 
 
@@ -232,22 +240,30 @@ def _writing(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _write_run(folder: Path, result: RunResult, task: Task) -> None:
+def _write_forecasts(path: Path, period: Period, predicted: Any, rain: Any = None) -> None:
     import pyarrow as pa
     import pyarrow.csv
 
+    columns = {
+        "time": period.time.astype("datetime64[s]"),
+        "observed": period.observed,
+        "predicted": predicted,
+        "rain": rain,
+        "persistence": period.persistence,
+        "outside": period.outside,
+    }
+    present = {name: values for name, values in columns.items() if values is not None}
+    pyarrow.csv.write_csv(pa.table(present), path)
+
+
+def _write_run(folder: Path, result: RunResult, task: Task) -> None:
     if result.predicted is not None:
-        columns: dict[str, Any] = {
-            "time": task.test.time.astype("datetime64[s]"),
-            "observed": task.test.observed,
-            "predicted": result.predicted,
-        }
-        if task.rain is not None:
-            columns["rain"] = task.rain
-        pyarrow.csv.write_csv(pa.table(columns), folder / PREDICTIONS)
+        _write_forecasts(folder / PREDICTIONS, task.test, result.predicted, task.rain)
+    if result.validation_predicted is not None:
+        _write_forecasts(folder / VALIDATION, task.validation, result.validation_predicted)
     if result.weights:
         np.savez(folder / WEIGHTS, allow_pickle=False, **result.weights)
-    (folder / RECORD).write_text(json.dumps(vars(result.record)), encoding="utf-8")
+    (folder / RECORD).write_text(json.dumps(vars(result.record), default=vars), encoding="utf-8")
 
 
 def _compact(record: Record, seen: dict[str, Any]) -> Record:
@@ -282,12 +298,12 @@ def _code_key(record: Record) -> str:
 
 
 def _table_order(record: Record) -> tuple[Any, ...]:
-    method = (record.is_baseline, record.model, record.optimizer, spell(record.settings))
+    method = (record.is_baseline, record.model, record.optimizer, format_value(record.settings))
     return (record.data, record.data_digest, *method, record.seed or 0)
 
 
 def _cell(value: Any) -> Any:
-    return spell(value) if isinstance(value, list | dict) else value
+    return format_value(value) if isinstance(value, list | dict) else value
 
 
 def _as_text(value: Any) -> Any:

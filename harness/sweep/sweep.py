@@ -143,7 +143,7 @@ class Sweep:
         for place, (planned, seeds) in enumerate(self._plan.methods):
             (method, tuning), task = chosen.get(place, (planned, None)), self._task(planned)
             work += [(job, task) for job in self._maker.jobs(method, task, seeds, tuning)]
-            for name in () if id(task) in seen else BASELINES:
+            for name in () if id(task) in seen else BASELINES[:2]:
                 baseline = Method(
                     method.data, method.split, Choice("model", name, name),
                     data_label=method.data_label, experiment=method.experiment,

@@ -11,7 +11,7 @@ import optuna
 from harness.data.task import Block, Period, Task
 from harness.errors import InputError
 from harness.plugin.choice import Choice
-from harness.plugin.fields import Range, Space, fields_of, hints_of, plain
+from harness.plugin.fields import Range, SearchSpace, fields_of, hints_of, plain
 from harness.plugin.registry import Registry
 from harness.records import Record
 from harness.runs.identity import digest
@@ -22,7 +22,7 @@ from harness.settings import FIRST_TUNING_SEED
 WAVE = 4  # trials in flight for one method: fixed, so that the workers cannot change the search
 
 
-def search_space(choice: Choice, registry: Registry) -> dict[str, Space]:
+def search_space(choice: Choice, registry: Registry) -> dict[str, SearchSpace]:
     """The declared spaces, less what the user or a preset has set, by key below the plugin."""
     preset = choice.plugin(registry).preset
     fields = fields_of(preset)
@@ -39,7 +39,7 @@ def search_space(choice: Choice, registry: Registry) -> dict[str, Space]:
     return free
 
 
-def _assumed_space(default: Any) -> Space | None:
+def _assumed_space(default: Any) -> SearchSpace | None:
     """For a plugin with plain fields: a tenth to ten times each positive float."""
     is_scale = isinstance(default, float) and default > 0
     return Range(default / 10, default * 10, log=True) if is_scale else None
@@ -48,7 +48,7 @@ def _assumed_space(default: Any) -> Space | None:
 def without_test(task: Task) -> Task:
     """The task as tuning sees it."""
     test = task.test
-    block = Block(*(values[:0] for values in vars(test.block).values()))
+    block = Block(test.block.x[:0], test.block.y[:0], test.block.previous[:0])
     nothing = Period(block, test.time[:0], test.step[:0], test.observed[:0])
     return replace(task, test=nothing, rain=None, digest=digest(["tuning", task.digest]))
 
@@ -147,7 +147,7 @@ class Search:
         return hints_of(choice.plugin(self._maker.registry).preset)[name] in (int, int | None)
 
 
-def _distribution(space: Space, is_whole: bool) -> optuna.distributions.BaseDistribution:
+def _distribution(space: SearchSpace, is_whole: bool) -> optuna.distributions.BaseDistribution:
     if isinstance(space, tuple):
         return optuna.distributions.CategoricalDistribution(range(len(space)))
     if is_whole:
@@ -155,7 +155,7 @@ def _distribution(space: Space, is_whole: bool) -> optuna.distributions.BaseDist
     return optuna.distributions.FloatDistribution(space.low, space.high, space.log)
 
 
-def _place(value: Any, space: Space) -> Any:
+def _place(value: Any, space: SearchSpace) -> Any:
     if isinstance(space, tuple):
         return plain(space).index(value) if value in plain(space) else None
     return value if value is not None and space.low <= value <= space.high else None

@@ -67,7 +67,7 @@ class Trial:
     @property
     def reduction(self) -> float:
         """The last loss, as a share of the first."""
-        losses = self.outcome.curve["train_mse_scaled"]
+        losses = self.outcome.curve["train_loss"]
         return losses[-1] / losses[0]
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from harness.plugin.fields import spell
+from harness.plugin.fields import format_value
 from harness.records import Record
 
 KEY_TAG, STAMP_TAG, PARENT_TAG = "harness.key", "harness.finished", "mlflow.parentRunId"
@@ -150,5 +150,7 @@ def _key(name: str) -> str:
 
 
 def _text(value: Any, longest: int = _LONGEST_VALUE) -> str:
-    text = spell(value).encode(errors="replace").decode()  # a file's name may be no valid text
+    text = (
+        format_value(value).encode(errors="replace").decode()
+    )  # a file's name may be no valid text
     return text if len(text) <= longest else text[: longest - 3] + "..."

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from harness.compiled import meter
-from harness.compiled.memory import Record, aligned
+from harness.compiled.memory import Struct, aligned
 from harness.plugin.contracts import BudgetSpent, Evaluator, Optimizer
 from harness.settings import Budget
 from harness.training.callbacks import Callback
@@ -189,7 +189,7 @@ class Objective:
         raise TypeError("An objective cannot be copied or pickled: the copy would go unmetered.")
 
 
-class Metering(Record):
+class Metering(Struct):
     """The core's side of the meter. `pause` is called between evaluations; see `next_pause`."""
 
     def __init__(

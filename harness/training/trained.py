@@ -46,6 +46,7 @@ class Trained(NetworkForecast):
     device: str = "cpu"
     threads: int = 1
     progress: Callable[[float], None] | None = None
+    loss: Any = None  # the mean squared error, if none is given
 
     def fit(self, train: Block, validation: Block, seed: int) -> Fit:
         layout = Layout(self.network, *train.x.shape[1:])

@@ -137,14 +137,14 @@ class Training:
         point = {
             "evaluations": self._metering.evaluations,
             "seconds": self._clock.seconds,
-            "train_mse_scaled": loss,
+            "train_loss": loss,
         }
         if self._validation:
-            point["validation_mse_scaled"] = _mean_squared_error(self._validation, weights)
+            point["validation_loss"] = _mean_squared_error(self._validation, weights)
         outcome = self._outcome
         for name, value in point.items():
             outcome.curve.setdefault(name, []).append(value)
-        taken, score = len(outcome.curve["seconds"]), point.get("validation_mse_scaled")
+        taken, score = len(outcome.curve["seconds"]), point.get("validation_loss")
         if score is None or taken == 1 or score < self._lowest:
             outcome.weights, outcome.selected = weights.copy(), taken - 1
             self._lowest = math.inf if score is None else score

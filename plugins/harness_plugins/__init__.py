@@ -1,40 +1,18 @@
-"""The bundled optimizers and models. They use the same public interface as any other plugin."""
+"""The bundled plugins. They use the same public interface as any other."""
 
 from typing import Any
 
 import harness
-from harness_plugins.models.baselines import Linear, Persistence
+from harness_plugins import conceptual, losses, optimizers
+from harness_plugins.models import baselines
 from harness_plugins.models.mlp import MLP
 from harness_plugins.models.recurrent import GRU, LSTM
 from harness_plugins.models.svr import SVR
-from harness_plugins.optimizers import pymoo_methods, torch_methods
-from harness_plugins.optimizers.dds import DDS
-from harness_plugins.optimizers.harmony import (
-    HarmonySearch,
-    ImprovedHarmonySearch,
-    SelfAdaptiveHarmonySearch,
-)
-from harness_plugins.optimizers.hybrid import Hybrid
-from harness_plugins.optimizers.levenberg_marquardt import LevenbergMarquardt
-from harness_plugins.optimizers.rcga import RCGA
 
 
 @harness.hookimpl
 def harness_optimizers() -> dict[str, Any]:
-    return {
-        "hs": HarmonySearch(),
-        "hs_paper": HarmonySearch(hms=50, hmcr=0.85, par=0.4, bw=0.0003, bound=15.0),
-        "ihs": ImprovedHarmonySearch(),
-        "sghs": SelfAdaptiveHarmonySearch(),
-        "rcga": RCGA(),
-        "rcga_paper": RCGA(population=50, mutation_rate=0.15, bound=15.0),
-        "dds": DDS(),
-        "lm": LevenbergMarquardt(),
-        "hs_adam": Hybrid(),
-        "adam_hs": Hybrid(first="adam", second="hs"),
-        **torch_methods.presets(),
-        **pymoo_methods.presets(),
-    }
+    return optimizers.presets()
 
 
 @harness.hookimpl
@@ -45,6 +23,11 @@ def harness_models() -> dict[str, Any]:
         "lstm": LSTM(),
         "gru": GRU(),
         "svr": SVR(),
-        "linear": Linear(),
-        "persistence": Persistence(),
+        **conceptual.presets(),
+        **baselines.presets(),
     }
+
+
+@harness.hookimpl
+def harness_losses() -> dict[str, Any]:
+    return losses.presets()

@@ -6,8 +6,8 @@ import pytest
 from rich.console import Console
 
 from harness.cli.inspect import inspect
+from harness.data.settings import DataSettings, SplitSettings
 from harness.errors import InputError
-from harness.settings import DataSettings, SplitSettings
 
 
 @pytest.fixture

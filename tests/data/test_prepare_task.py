@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.data.prepare import forecast_samples, prepare
+from harness.data.recipe import Recipe
+from harness.data.settings import DataSettings, SplitSettings
 from harness.errors import InputError
-from harness.settings import DataSettings, SplitSettings
 
 
 def series(rows=200, freq="D", start="2000-01-01"):
@@ -45,8 +46,8 @@ def test_fulda_gives_the_reference_scores(test):
     linear = design(held) @ np.linalg.lstsq(design(train), train.y, rcond=1e-6)[0]
     scores = [1 - np.mean((p - held.y) ** 2) / held.y.var() for p in (held.previous, linear)]
     assert np.round(scores, 4).tolist() == [0.8652, 0.9134]
-    assert (task.facts["unit"], task.facts["rain"], len(held)) == ("m³/s", "Prec", 731)
-    assert "SPOTPY" in task.facts["credit"]
+    assert (task.facts.unit, task.facts.rain, len(held)) == ("m³/s", "Prec", 731)
+    assert "SPOTPY" in task.facts.credit
     assert pickle.loads(pickle.dumps(task)).digest == task.digest
 
 
@@ -98,7 +99,7 @@ def test_windows_equal_a_plain_loop(lags, lead, autoregressive, freq, holes):
         task.offset + task.span * test.block.previous, np.take(flow, test.step - back)
     )
 
-    block, ahead = forecast_samples(json.loads(json.dumps(task.recipe)), frame)
+    block, ahead = forecast_samples(Recipe(**json.loads(json.dumps(vars(task.recipe)))), frame)
     assert block.x[ahead.get_indexer(test.time)].tobytes() == test.block.x.tobytes()
 
 
@@ -138,7 +139,7 @@ def test_the_digest_follows_samples_times_and_split():
         task_of(series(), 0.2, 0.1),
         task_of(series(), lags=2),
     ]
-    assert len({task.facts["series"] for task in tasks}) == 1
+    assert len({task.facts.series for task in tasks}) == 1
     tasks.append(task_of(series(start="2001-01-01")))
     assert len({task.digest for task in tasks}) == 5
     assert task_of(series()).digest == tasks[0].digest
@@ -152,7 +153,7 @@ def test_stamps_that_wander_keep_their_step():
     jittery.index += pd.to_timedelta(np.random.default_rng(0).integers(0, 20, 200), "s")
     for frame, step in [(monthly, "1 month"), (summer_time, "1 day"), (jittery, "15 minutes")]:
         task = task_of(frame)
-        assert (task.facts["step"], len(unscaled(task)[0])) == (step, len(frame) - 1)
+        assert (task.facts.step, len(unscaled(task)[0])) == (step, len(frame) - 1)
 
 
 def test_default_inputs_are_measurements_only():
@@ -161,7 +162,7 @@ def test_default_inputs_are_measurements_only():
     )
     frame["sparse"] = frame["rain"].where(np.arange(200) % 5 == 0)
     task = task_of(frame[["site", *frame.columns.drop("site")]])
-    assert (task.facts["target"], task.facts["inputs"]) == ("Q", ["rain"])
+    assert (task.facts.target, task.facts.inputs) == ("Q", ["rain"])
     for name in ("site", "empty", "Q_flag", "remark", "record", "sparse"):
         assert f"'{name}' (" in task.notes[0]
     named = task_of(frame, target=" q", inputs=("SPARSE",))
@@ -182,7 +183,7 @@ def test_a_slip_stops_a_run_and_a_flood_does_not():
         task_of(frame)
     assert len(unscaled(task_of(frame, suspect="drop"))[0]) == 197
     assert task_of(frame, suspect="keep").recipe["scaling"]["rain"][1] > 4999
-    assert task_of(frame, inputs=()).facts["inputs"] == []
+    assert task_of(frame, inputs=()).facts.inputs == []
 
 
 def test_filling_is_of_inputs_only_and_from_the_past():
@@ -216,7 +217,7 @@ def test_files_of_different_steps_and_periods_are_joined(tmp_path):
     with pytest.raises(InputError, match=r"do not line up.*data\.resample"):
         task_of(None, path=paths)
     task = task_of(None, path=paths, resample="1d")
-    assert (task.name, task.facts["start"], task.facts["end"]) == (
+    assert (task.name, task.facts.start, task.facts.end) == (
         "flow+rain",
         "2000-01-01",
         "2000-04-09",
@@ -304,6 +305,6 @@ def test_synthetic_series_have_the_papers_shapes():
     assert set(unscaled(first_year)[0].year) == {2010}
     assert first_year.train.block.x.shape[2] == 12
     for task in (karst, urban):
-        assert task.facts["synthetic"]
+        assert task.facts.synthetic
         assert "synthetic" in task.notes[0]
     assert task_of(None, "2013-01-01", 0, source="karst_synthetic").digest == karst.digest

@@ -89,7 +89,7 @@ def test_two_threads_give_the_same_weights_as_one(fit, preset, make_block, monke
     block, optimizer = make_block(20_000), preset("optimizer", name)
     one, two = (fit(optimizer, 300, block=block, threads=count) for count in (1, 2))
     np.testing.assert_equal(one.weights, two.weights)
-    assert one.details["curve"]["train_mse_scaled"] == two.details["curve"]["train_mse_scaled"]
+    assert one.details["curve"]["train_loss"] == two.details["curve"]["train_loss"]
 
 
 def test_large_blocks_are_summed_over_all_their_segments(fit, preset, make_block):

@@ -31,7 +31,7 @@ def test_every_optimizer_trains_every_network_within_budget_and_repeatably(
 ):
     network = preset("model", model, hidden=[2])
     first, again = (fit(build(name), 131, network) for _ in range(2))
-    losses = first.details["curve"]["train_mse_scaled"]
+    losses = first.details["curve"]["train_loss"]
     assert 0 < first.details["evaluations"] <= 131
     assert losses[-1] < losses[0]
     assert np.array_equal(flat(first), flat(again))
@@ -39,8 +39,8 @@ def test_every_optimizer_trains_every_network_within_budget_and_repeatably(
 
 @pytest.mark.parametrize("name", [name for name in NAMES if not name.endswith("_paper")])
 def test_every_optimizer_starts_from_the_same_weights(fit, build, name):
-    start = fit(lambda objective, rng: None).details["curve"]["train_mse_scaled"][0]
-    assert fit(build(name), 10).details["curve"]["train_mse_scaled"][0] == start
+    start = fit(lambda objective, rng: None).details["curve"]["train_loss"][0]
+    assert fit(build(name), 10).details["curve"]["train_loss"][0] == start
 
 
 @pytest.mark.parametrize("steps", [1, 2, 3, 10, 200])

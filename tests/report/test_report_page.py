@@ -113,8 +113,8 @@ def undefined(basin):
 
 def exploded():
     basin = Basin(n_test=40)
-    curve = {"evaluations": [0, 1], "seconds": [0, 0], "train_mse_scaled": [1e30, math.nan]}
-    curve["validation_mse_scaled"] = [math.inf, math.nan]
+    curve = {"evaluations": [0, 1], "seconds": [0, 0], "train_loss": [1e30, math.nan]}
+    curve["validation_loss"] = [math.inf, math.nan]
     changes = {"status": "diverged", "curve": curve, "selected": 1}
     basin.add_run("mlp", "sgd", 0, np.full(40, np.inf), changes=changes)
     return basin
@@ -200,7 +200,7 @@ def test_no_line_crosses_a_gap():
 
 
 def test_cost_to_reach():
-    curve = {"evaluations": [0, 10, 100], "train_mse_scaled": [1, 0.04, 0.01]}
+    curve = {"evaluations": [0, 10, 100], "train_loss": [1, 0.04, 0.01]}
     (run,) = Basin().add("hs", seeds=1, curve=curve).records
     assert [cost_to_reach(run, "train", rmse, 10) for rmse in (3, 1.5, 0.5)] == [10, 100, math.inf]
     assert cost_to_reach(replace(run, status="diverged"), "train", 3, 10) == math.inf

@@ -27,9 +27,9 @@ from harness.data.reading.numbers import Numbers, to_numbers
 from harness.data.reading.table import Table
 from harness.data.reading.time_columns import find_times
 from harness.data.series import within_period
+from harness.data.settings import DataSettings
 from harness.errors import InputError, unknown
 from harness.plugin.fields import updated
-from harness.settings import DataSettings
 
 READING = ("time", "date_format", "encoding", "decimal", "sheet", "missing", "repeated")
 PathLike = str | os.PathLike[str]

@@ -20,13 +20,13 @@ def error_scale(runs: Iterable[Record]) -> tuple[float, str]:
     for run in runs:
         scaled = run.scores.get("train_rmse_scaled", math.nan)
         if 0 < scaled < math.inf:
-            unit = run.facts.get("unit") or "target's unit"
+            unit = run.facts.unit or "target's unit"
             return run.scores["train_rmse"] / scaled, f"RMSE ({unit})"
     return 1.0, "RMSE (scaled)"
 
 
 def rmse_curve(run: Record, part: str, span: float) -> Array:
-    squared = np.array(run.curve[f"{part}_mse_scaled"], dtype=float)
+    squared = np.array(run.curve[f"{part}_loss"], dtype=float)
     return np.where(np.isfinite(squared), span * np.sqrt(squared), np.inf)
 
 

@@ -36,7 +36,7 @@ def draw_hydrograph(
     curves = [Forecast("observed", observed, {"color": INK, "linewidth": 1.5}), *forecasts]
     peaks = largest_peaks(time, observed) if zoom else []
     curves = [curve for curve in curves if peaks or not curve.zoom_only]
-    rain, rain_name = 0.75 * ("rain" in table), f"{run.facts.get('rain')} (bars)"
+    rain, rain_name = 0.75 * ("rain" in table), f"{run.facts.rain} (bars)"
     labels = [curve.label for curve in curves] + [rain_name] * bool(rain)
     columns = max(1, int(_PLOT / (text_width(labels) + 0.6)))
     top = 0.12 + 0.2 * -(-len(labels) // columns)
@@ -108,7 +108,7 @@ def limits_near(observed: Array, forecasts: list[Array]) -> tuple[float, float]:
 
 def _quantity(run: Record, width: int) -> str:
     """The target in at most two lines; a long name gives way, so that its unit stays."""
-    name = run.facts["target"]
+    name = run.facts.target
     short = name if len(name) <= width + 8 else f"{name[: width + 7]}…"
     return fitted(with_unit(short, run), width)
 

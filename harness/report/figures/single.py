@@ -53,7 +53,7 @@ def _convergence(title: str, run: Record) -> Canvas:
     errors = {
         name: rmse_curve(run, part, span)
         for part, name in PARTS.items()
-        if run.curve.get(f"{part}_mse_scaled")
+        if run.curve.get(f"{part}_loss")
     }
     make_logarithmic(axes, log_limits(spent), log_limits(np.ravel(list(errors.values()))))
     lines = {

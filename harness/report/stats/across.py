@@ -47,7 +47,7 @@ class Overall:
     @property
     def title(self) -> str:
         tasks = len(self.comparisons)
-        synthetic = sum(bool(c.example.facts.get("synthetic")) for c in self.comparisons)
+        synthetic = sum(bool(c.example.facts.synthetic) for c in self.comparisons)
         title = f"{tasks} tasks" + (f" on {self.series} series" if self.series < tasks else "")
         if synthetic:
             title += " (synthetic)" if synthetic == tasks else f" ({synthetic} synthetic)"
@@ -70,7 +70,7 @@ def _overall(comparisons: list[Comparison]) -> Overall | None:
     if len(labels) == len(baselines):
         return None
     by_task = np.array([[task[label] for label in labels] for task in medians])
-    series = np.array([c.example.facts["series"] for c in comparisons])
+    series = np.array([c.example.facts.series for c in comparisons])
 
     def by_series(values: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.array([values[series == one].mean(axis=0) for one in np.unique(series)])

@@ -38,7 +38,7 @@ class Criterion:
         return f"{self.part} {form.format(metric.label)}"
 
     def label_with_unit(self, run: Record) -> str:
-        unit = run.facts.get("unit", "")
+        unit = run.facts.unit
         units = {"peak_timing": "steps", "mse": f"({unit})²" if unit else ""}
         unit = unit if METRICS[self.metric].in_target_unit else units.get(self.metric, "")
         return f"{self.label} ({unit})" if unit else self.label

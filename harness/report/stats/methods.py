@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from harness.plugin.fields import spell
+from harness.plugin.fields import format_value
 from harness.records import Record
 
 Key = TypeVar("Key")
@@ -72,11 +72,11 @@ def label_tasks(records: Iterable[Record]) -> dict[str, str]:
     for digest, task in tasks.items():
         namesakes = [other for other in tasks.values() if other.data == task.data]
         details = [
-            _short(key, spell(value))
+            _short(key, format_value(value))
             for key, value in task.settings.items()
             if key.startswith(_TASK) and any(o.settings.get(key) != value for o in namesakes)
         ]
-        if task.facts.get("synthetic") and "synthetic" not in task.data:
+        if task.facts.synthetic and "synthetic" not in task.data:
             details.append("synthetic")
         labels[digest] = _qualified(task.data, details)
     return _unique(labels)
@@ -85,7 +85,7 @@ def label_tasks(records: Iterable[Record]) -> dict[str, str]:
 def _method_of(record: Record, ignore: tuple[str, ...]) -> Method:
     chosen = record.tuning.get("chosen", ())
     settings = sorted(
-        (key, spell(value))
+        (key, format_value(value))
         for key, value in record.settings.items()
         if not key.startswith(ignore) and key not in chosen
     )

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.plugin.fields import spell
+from harness.plugin.fields import format_value
 from harness.report.stats.across import Overall
 from harness.report.stats.bootstrap import median_interval
 from harness.report.stats.comparisons import Comparison, Entry
@@ -138,4 +138,4 @@ def _tuning(comparison: Comparison) -> Table:
 
 
 def _rounded(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else spell(value)
+    return f"{value:.4g}" if isinstance(value, float) else format_value(value)

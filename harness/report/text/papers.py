@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from statistics import fmean, median
 
-from harness.plugin.fields import spell
+from harness.plugin.fields import format_value
 from harness.records import Record
 from harness.report.stats.comparisons import Comparison, Entry
 from harness.report.stats.criterion import Criterion
@@ -119,9 +119,9 @@ def _hidden(run: Record) -> list[int]:
 def _structure(entry: Entry) -> str:
     run = entry.typical
     if run.model == "svr":
-        kernel = spell(run.settings.get("model.kernel"))
+        kernel = format_value(run.settings.get("model.kernel"))
         return _KERNELS.get(kernel, kernel)
-    inputs = len(run.facts["inputs"]) + run.settings["data.autoregressive"]
+    inputs = len(run.facts.inputs) + run.settings["data.autoregressive"]
     lags = run.settings["data.lags"] if run.model == "mlp" else 1  # an LSTM takes them in turn
     return "-".join(map(str, (inputs * lags, *_hidden(run), 1)))
 

@@ -2,7 +2,7 @@
 
 import shlex
 
-from harness.plugin.fields import spell
+from harness.plugin.fields import format_value
 from harness.records import Record
 from harness.report.stats.bootstrap import DRAWS
 from harness.report.stats.comparisons import Comparison
@@ -50,7 +50,7 @@ def shared_settings(records: list[Record]) -> dict[str, str]:
             group, _, name = key.partition(".")
             if group in ("model", "optimizer"):
                 owner = values.setdefault(f"{group}={getattr(record, group)}", {})
-                owner.setdefault(name, {})[spell(value)] = None
+                owner.setdefault(name, {})[format_value(value)] = None
     return {
         owner: "; ".join(f"{name} = {listed(seen, 12)}" for name, seen in settings.items())
         for owner, settings in sorted(values.items())
@@ -60,18 +60,18 @@ def shared_settings(records: list[Record]) -> dict[str, str]:
 def _data(comparison: Comparison) -> list[str]:
     run = comparison.example
     facts, settings = run.facts, run.settings
-    inputs = [*facts["inputs"], *["its own past"] * settings["data.autoregressive"]]
+    inputs = [*facts.inputs, *["its own past"] * settings["data.autoregressive"]]
     lead = settings["data.lead"]
     blocks = [f"{run.n_train:,} training samples"]
     if run.n_validation:
-        blocks.append(f"{run.n_validation:,} validation samples from {facts['validation_start']}")
-    blocks.append(f"{run.n_test:,} test samples from {facts['test_start']}")
+        blocks.append(f"{run.n_validation:,} validation samples from {facts.validation_start}")
+    blocks.append(f"{run.n_test:,} test samples from {facts.test_start}")
     scaling = {"minmax": "min-max scaled", "standard": "standardized"}[settings["data.scaling"]]
     return [
-        f"The {'synthetic ' * bool(facts['synthetic'])}series {run.data} runs from "
-        f"{facts['start']} to {facts['end']} at a step of {facts['step']}.",
-        *([f"Source: {facts['credit'].rstrip('.')}."] if facts["credit"] else []),
-        f"The target, {facts['target']}, was "
+        f"The {'synthetic ' * bool(facts.synthetic)}series {run.data} runs from "
+        f"{facts.start} to {facts.end} at a step of {facts.step}.",
+        *([f"Source: {facts.credit.rstrip('.')}."] if facts.credit else []),
+        f"The target, {facts.target}, was "
         + (f"forecast {counted(lead, 'step')} ahead" if lead else "estimated at the same step")
         + f" from {counted(settings['data.lags'], 'step')} of {listed(inputs, _MOST_NAMED)}.",
         f"The record was split in time into {listed(blocks)}, and {scaling} on the training rows.",

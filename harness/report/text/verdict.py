@@ -101,7 +101,7 @@ def _can_forecast(run: Record) -> bool:
 
 def _scoped(sentences: list[str], comparison: Comparison) -> list[str]:
     """Sentences get quoted alone, and must then still say that the data is synthetic."""
-    synthetic = comparison.example.facts.get("synthetic")
+    synthetic = comparison.example.facts.synthetic
     return [f"{comparison.task}: {text}" if synthetic else text for text in sentences]
 
 

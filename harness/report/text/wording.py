@@ -45,5 +45,5 @@ def baseline_name(label: str) -> str:
 
 
 def with_unit(name: str, run: Record) -> str:
-    unit = run.facts.get("unit", "")
+    unit = run.facts.unit
     return f"{name} ({unit})" if unit and unit not in name else name

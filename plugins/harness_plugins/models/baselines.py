@@ -52,3 +52,7 @@ class Linear:
 def _pieces(x: Any) -> list[slice]:
     step = max(8192, 8 * x.shape[1])
     return [slice(first, first + step) for first in range(0, len(x), step)]
+
+
+def presets() -> dict[str, Any]:
+    return {"linear": Linear(), "persistence": Persistence()}

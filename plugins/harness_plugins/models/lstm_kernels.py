@@ -13,7 +13,7 @@ from harness import Block
 from harness.compiled import (
     LANES,
     Kernels,
-    Record,
+    Struct,
     address,
     copy,
     dot,
@@ -53,7 +53,7 @@ def bind(hidden: tuple[int, ...], samples: Block) -> Kernels:
     states = 2 * CHUNK + np.cumsum(sizes, dtype=np.int64)
     carried = states[-1] + CHUNK * steps * max(per_row)
     flipped = carried + CHUNK * max(per_row)
-    net = Record(
+    net = Struct(
         _NET,
         x=np.ascontiguousarray(samples.x),
         y=samples.y.astype(np.float32),

@@ -14,7 +14,7 @@ from harness.compiled import (
     LANES,
     WIDE,
     Kernels,
-    Record,
+    Struct,
     add_row_products,
     address,
     aligned,
@@ -56,7 +56,7 @@ def bind(hidden: tuple[int, ...], activation: str, samples: Block) -> Kernels:
     widths = np.array([x.shape[1], *hidden], np.int64)
     offsets = np.cumsum([0, *(widths[:-1] + 1) * widths[1:]], dtype=np.int64)
     widest = padded.py_func(max(hidden))
-    net = Record(
+    net = Struct(
         _NET,
         x=x,
         blocks=_feature_major_blocks(x),

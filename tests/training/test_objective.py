@@ -102,13 +102,13 @@ def test_the_result_is_the_checkpoint_with_the_lowest_validation_loss(fit, prese
     curve = result.details["curve"]
     assert 40 <= len(curve["evaluations"]) <= 52
     assert curve["evaluations"][0] == 0 and curve["evaluations"][-1] > 19_996
-    assert result.details["selected"] == np.argmin(curve["validation_mse_scaled"]) < 40
+    assert result.details["selected"] == np.argmin(curve["validation_loss"]) < 40
     layout, held_out = Layout(model, 2, 3), make_block(200, seed=1)
     import torch
 
     forecast = layout.module(layout.flatten(result.weights))(torch.tensor(held_out.x))
     error = np.mean((forecast.detach().numpy().ravel() - held_out.y) ** 2)
-    assert error == pytest.approx(min(curve["validation_mse_scaled"]), rel=1e-4)
+    assert error == pytest.approx(min(curve["validation_loss"]), rel=1e-4)
 
 
 def test_without_validation_the_result_is_the_best_point_seen(fit):
@@ -120,7 +120,7 @@ def test_without_validation_the_result_is_the_best_point_seen(fit):
 
     details = fit(sample, 100).details
     assert details["selected"] == len(details["curve"]["seconds"]) - 1
-    assert details["curve"]["train_mse_scaled"][-1] == min(losses)
+    assert details["curve"]["train_loss"][-1] == min(losses)
 
 
 def test_changing_arrays_afterwards_or_submitting_nan_changes_no_result(fit):
@@ -139,7 +139,7 @@ def test_changing_arrays_afterwards_or_submitting_nan_changes_no_result(fit):
 def test_returning_at_once_keeps_the_starting_weights_and_says_so(fit):
     details = fit(lambda objective, rng: None).details
     assert (details["stop"], details["evaluations"]) == ("returned", 0)
-    assert np.isfinite(details["curve"]["train_mse_scaled"]).all()
+    assert np.isfinite(details["curve"]["train_loss"]).all()
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_an_outsiders_compiled_loop_is_metered_on_any_model(fit, preset, model, 
         outsiders_loop(objective.meter, w, compiled.stream_from(rng))
 
     details = fit(minimize, 333, preset("model", model, hidden=[3])).details
-    losses = details["curve"]["train_mse_scaled"]
+    losses = details["curve"]["train_loss"]
     assert (details["evaluations"], details["engine"]) == (333, engine)
     assert losses[-1] < losses[0] / 2
 

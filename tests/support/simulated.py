@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from harness.data.facts import Facts
+from harness.data.recipe import Recipe
 from harness.data.task import Block, Period, Task
 from harness.metrics import score
 from harness.records import Record, RunResult
@@ -14,6 +16,25 @@ from harness.report.stats.comparisons import compare
 from harness.report.stats.criterion import Criterion
 from harness.report.stats.duels import judge
 from harness.runs.study import Study
+
+RECIPE = Recipe(
+    "Q",
+    ["P"],
+    1,
+    1,
+    True,
+    {"seconds": 86400, "months": 0},
+    False,
+    [],
+    {},
+    3,
+    "stop",
+    {},
+    {},
+    0.0,
+    100.0,
+    {},
+)
 
 
 class Basin:
@@ -34,10 +55,11 @@ class Basin:
             **{"start": "1990-01-01", "validation_start": "1999-01-01", "test_start": "2001-01-01"},
             **{"end": str(time[-1]), "synthetic": False, "credit": "", "series": name, **facts},
         }
+        self.facts = Facts(**self.facts)
         block = Block(np.empty((n_test, 0, 0), np.float32), self.observed, self.previous)
         test = Period(block, time, np.arange(n_test), self.observed)
         digest = f"{name} {self.settings}"
-        self.task = Task(name, test, test, test, 0, 100, rain[1:], digest, self.facts, {}, ())
+        self.task = Task(name, test, test, test, 0, 100, rain[1:], digest, self.facts, RECIPE, ())
         self.results = []
 
     def errors(self):
@@ -62,11 +84,11 @@ class Basin:
         spent = np.concatenate([[0], np.geomspace(1, 1000, 49)])
         errors = scores["mse_scaled"] + 0.03 / (1 + spent / self.rng.uniform(2, 6)) ** 1.5
         curve = {"evaluations": spent, "seconds": spent * 1e-4 * (1 + len(optimizer))}
-        curve |= {"train_mse_scaled": errors, "validation_mse_scaled": errors * 1.1}
+        curve |= {"train_loss": errors, "validation_loss": errors * 1.1}
         record = Record(
             f"{model}-{optimizer}-{seed}-{zlib.crc32(self.task.digest.encode()):x}{len(self.results)}",
             *(self.name, model, optimizer, seed, self.settings | (settings or {})),
-            *(self.task.digest, "code", self.facts, {}, 2000, 400, len(self.observed)),
+            *(self.task.digest, "code", self.facts, RECIPE, 2000, 400, len(self.observed)),
             status="ok",
             engine="compiled" if optimizer else "",
             train_seconds=curve["seconds"][-1],

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from simulated import RECIPE, Basin
 from sweep_support import (
     LOOPBACK,
     assert_mirrored,
@@ -68,14 +69,14 @@ def save(study, seed=0, **changes):
         settings={"model.hidden": [32], "data.target": "Q (m3/s)", "data.inputs": ["x" * 9000]},
         data_digest="d" * 64,
         code_digest="c" * 64,
-        facts={},
-        recipe={},
+        facts=Basin().facts,
+        recipe=RECIPE,
         n_train=9,
         n_validation=0,
         n_test=3,
         status="ok",
         scores={"test_nse": 0.5, "test_mse": math.inf, "Q (m3/s)": 1.0},
-        curve={"evaluations": [0, 0.2, 3, 100], "train_mse_scaled": [4, 3, 2, 1]},
+        curve={"evaluations": [0, 0.2, 3, 100], "train_loss": [4, 3, 2, 1]},
         command=COMMAND,
         versions={"numpy": "2.0"},
         finished=1.7e9,
@@ -102,7 +103,7 @@ def described(store, run):
         "metrics": {key: str(value) for key, value in run.data.metrics.items()},
         "curve": sorted(
             (point.step, point.value)
-            for point in client.get_metric_history(run_id, "curve_train_mse_scaled")
+            for point in client.get_metric_history(run_id, "curve_train_loss")
         ),
         "dataset": (
             used.dataset.name,

@@ -1,0 +1,7 @@
+"""The bundled conceptual models."""
+
+from typing import Any
+
+
+def presets() -> dict[str, Any]:
+    return {}
