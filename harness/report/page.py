@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from filelock import FileLock
 
 from harness.errors import InputError
-from harness.records import Record
+from harness.records import EarlierRuns, Record
 from harness.runs.study import Study, replacing
 
 
@@ -19,7 +20,9 @@ class Report:
     verdict: list[str]
 
 
-def write_report(study: Study, records: list[Record], metric: str = "nse") -> Report:
+def write_report(
+    study: Study, records: list[Record], metric: str = "nse", earlier: Sequence[EarlierRuns] = ()
+) -> Report:
     """Write report.html, figures/ and tables/ in the study's folder."""
     if not records:
         raise InputError(f"Study '{study.name}' has no runs to report on in {study.output}.")
