@@ -6,16 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.data.grid import Gridded, when
-from harness.data.windows import Window
+from harness.data.windows import Masks, Window
 from harness.errors import InputError
-
-Masks = Mapping[str, NDArray[np.bool_]]
 
 
 def dropped(window: Window, masks: Masks) -> dict[str, int]:
     """Steps without a sample, by cause. Each is counted once, and for the target first."""
     left = np.ones(len(masks[window.target]), bool)
-    left[: _history(window)] = False
+    left[: window.history] = False
     causes = {"too early for a full window": int(np.sum(~left))}
     for name, mask in masks.items():
         causes[f"at gaps in '{name}'"] = int(np.sum(left & ~mask))
@@ -31,10 +29,10 @@ def no_samples(series: Gridded, window: Window, masks: Masks, block: str, at: sl
     """The error for a block without samples, naming the column or gap that is to blame."""
     time = series.time[at]
     opening = f"No usable samples in the {block} block ({when(time[0])} to {when(time[-1])})"
-    if at.stop <= _history(window):
+    if at.stop <= window.history:
         return InputError(
             f"{opening}: data.lags={window.lags} and data.lead={window.lead} need "
-            f"{_history(window):,} steps before the first sample, and only {at.stop:,} are there. "
+            f"{window.history:,} steps before the first sample, and only {at.stop:,} are there. "
             "Lower them, or give a longer record."
         )
     name, cause = _worst(series, masks, at)
@@ -47,7 +45,7 @@ def no_samples(series: Gridded, window: Window, masks: Masks, block: str, at: sl
 
 
 def no_forecasts(series: Gridded, window: Window, masks: Masks) -> InputError:
-    needed = _history(window) - min(window.features.values()) + 1
+    needed = window.history - min(feature.end for feature in window.features) + 1
     cause = f"it has only {len(series.time):,}"
     if len(series.time) >= needed:
         cause = _worst(series, masks, slice(None))[1]
@@ -77,7 +75,3 @@ def _worst(series: Gridded, masks: Masks, at: slice) -> tuple[str, str]:
 def gaps(missing: NDArray[np.bool_]) -> NDArray[np.int64]:
     """The runs of missing steps, as rows of (first, one past the last)."""
     return np.flatnonzero(np.diff(np.pad(missing, 1))).reshape(-1, 2)
-
-
-def _history(window: Window) -> int:
-    return max(window.back, *(end + window.lags - 1 for end in window.features.values()))

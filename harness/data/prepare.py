@@ -10,21 +10,26 @@ from numpy.typing import NDArray
 
 from harness.data import blame
 from harness.data import series as steps
+from harness.data.choosing import choose
 from harness.data.columns import rain_among
 from harness.data.facts import Facts
 from harness.data.grid import Gridded, Step, on_grid, when
+from harness.data.preparation import Preparation, scale_of
 from harness.data.reading.read import READING
 from harness.data.reading.table import Table, match, unit_in, unknown_column
 from harness.data.recipe import Recipe
 from harness.data.settings import DataSettings, SplitSettings
 from harness.data.sketch import sketch_of
 from harness.data.sources import load_table
+from harness.data.split import Split
 from harness.data.survey import Survey, survey
 from harness.data.suspects import Suspect, find_suspects, listed, without
-from harness.data.task import Block, Period, Task
-from harness.data.windows import Window, all_of
+from harness.data.task import Block, Task
+from harness.data.windows import Masks, Window, all_of
 from harness.errors import InputError
-from harness.plugin.fields import plain, updated
+from harness.plugin.fields import format_value, plain, updated
+
+DROUGHT_QUANTILE, FLOOD_QUANTILE = 0.1, 0.95  # of the training rows
 
 
 def prepare(data: DataSettings, split: SplitSettings, frame: pd.DataFrame | None = None) -> Task:
@@ -34,55 +39,21 @@ def prepare(data: DataSettings, split: SplitSettings, frame: pd.DataFrame | None
 
 
 def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
-    series, window, split = found.series, found.window, found.split
-    frame, time = series.frame, series.time
+    """The task for a table, once its survey has settled the series, the columns and the split."""
     _stop_at(found.suspects, data.suspect)
-    masks = window.scorable(frame)
-    usable = all_of(masks)
-    window.check_size(int(usable.sum()))
-    blocks = {
-        "training": slice(0, split.validation),
-        "validation": slice(split.validation, split.test),
-        "test": slice(split.test, len(frame)),
-    }
-    for name, block in blocks.items():
-        if block.stop > block.start and not usable[block].any():
-            raise blame.no_samples(series, window, masks, name, block)
+    split = found.split
+    series = replace(found.series, frame=found.series.frame.iloc[: split.end])
+    frame, time = series.frame, series.time
+    window = _with_known(found.window, table, data)
+    _positions(series, window, split)  # so that a lack of samples is explained before `auto` looks
+    preparation = choose(frame.iloc[: split.test], split.validation, window, data)
+    masks, positions = _positions(series, preparation.window, split)
+    train, validation, test = periods = [preparation.cut(frame, time, at) for at in positions]
 
-    scaling = _scaling(frame.iloc[: split.validation], window, data.scaling)
-    target = frame[window.target].to_numpy()
-    positions = [block.start + np.flatnonzero(usable[block]) for block in blocks.values()]
-    periods = [
-        Period(
-            replace(window.cut(frame, at, scaling), observed=target[at], time=time[at]),
-            time[at],
-            at,
-            target[at],
-        )
-        for at in positions
-    ]
-    others = [name for name in (*window.inputs, *frame.columns) if name != window.target]
-    rain = rain_among(others)
-    offset, span = scaling[window.target]
-    whole = next(part[window.target] for part in table.parts if window.target in part).dropna()
-    facts: dict[str, Any] = {
-        "target": window.target,
-        "unit": table.units.get(window.target) or unit_in(window.target),
-        "inputs": list(window.inputs),
-        "rain": rain,
-        "step": str(series.step),
-        "start": when(time[0]),
-        "validation_start": when(time[split.validation]) if len(positions[1]) else None,
-        "test_start": when(time[split.test]),
-        "end": when(time[-1]),
-        "synthetic": table.synthetic,
-        "credit": table.credit,
-        "series": _digest(time[~np.isnan(target)], target[~np.isnan(target)]),
-        "version": _digest(whole.index.to_numpy(), whole.to_numpy()),
-        "sketch": sketch_of(whole),
-    }
+    offset, span = scale_of(frame[window.target].to_numpy()[: split.validation], data.scaling)
+    facts = _facts(table, found, window, data)
     recipe = {
-        **asdict(window),
+        **preparation.stored(),
         "step": asdict(series.step),
         "resample": bool(data.resample),
         "sum": found.summed,
@@ -90,29 +61,100 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
         "fill_limit": data.fill_limit,
         "suspect": data.suspect,
         "plausible": found.ranges,
-        "scaling": scaling,
         "offset": offset,
         "span": span,
+        "units": {name: unit for name in preparation.ranges if (unit := _unit(table, name))},
         "reading": {name: getattr(data, name) for name in (*READING, "suspect")},
     }
-    arrays = [
-        a
-        for p in periods
-        for a in (p.block.x, p.block.y, p.block.previous, p.time, p.step, p.observed)
-    ]
+    arrays: list[NDArray[Any]] = []
+    for period in periods:
+        block = period.block
+        arrays += [block.x, block.y, block.previous, period.time, period.step, period.observed]
+    arrays += [np.array([split.validation_start, split.test_start]), np.array([offset, span])]
+    if data.flood is not None or data.drought is not None:  # they change the stored scores
+        arrays.append(np.array([facts.flood, facts.drought]))
+    notes = _choice_note(preparation, data) + _dropped_note(preparation.window, masks, table)
     return Task(
         table.name,
-        periods[0],
-        periods[1],
-        periods[2],
+        train,
+        validation,
+        test,
         offset,
         span,
-        rain=frame[rain].to_numpy()[positions[2]] if rain else None,
-        digest=_digest(*arrays, time[[split.validation, split.test]], np.array([offset, span])),
-        facts=Facts(**facts),
+        rain=frame[facts.rain].to_numpy()[test.step] if facts.rain else None,
+        digest=_digest(*arrays),
+        facts=facts,
         recipe=Recipe(**plain(recipe)),
-        notes=(*table.notes, *found.notes, *_dropped_note(window, masks, table.synthetic)),
+        notes=(*table.notes, *found.notes, *notes),
     )
+
+
+def _with_known(window: Window, table: Table, data: DataSettings) -> Window:
+    """The window with data.known, and with the running means if the user gave them."""
+    known = tuple(dict.fromkeys(table.column(name, "data.known") for name in data.known))
+    for name in known:
+        if name == window.target or name in window.own_record:
+            what = "the target" if name == window.target else "the target in another form"
+            raise InputError(
+                f"data.known names '{name}', which is {what}: that would give away the answer."
+            )
+    inputs = tuple(dict.fromkeys((*window.inputs, *known)))
+    means = () if isinstance(data.means, str) else tuple(sorted(set(data.means)))
+    return replace(window, inputs=inputs, known=known, means=means)
+
+
+def _positions(
+    series: Gridded, window: Window, split: Split
+) -> tuple[Masks, list[NDArray[np.int64]]]:
+    """What each column allows, and the steps that give a sample in each of the three blocks."""
+    masks = window.scorable(series.frame)
+    usable = all_of(masks)
+    window.check_size(int(usable.sum()))
+    for name, block in split.blocks.items():
+        if block.stop > block.start and not usable[block].any():
+            raise blame.no_samples(series, window, masks, name, block)
+    return masks, [block.start + np.flatnonzero(usable[block]) for block in split.blocks.values()]
+
+
+def _facts(table: Table, found: Survey, window: Window, data: DataSettings) -> Facts:
+    frame, time, split = found.series.frame, found.series.time, found.split
+    target = frame[window.target].to_numpy()
+    present = ~np.isnan(target)
+    whole = next(part[window.target] for part in table.parts if window.target in part).dropna()
+    drought, flood = np.nanquantile(target[: split.validation], [DROUGHT_QUANTILE, FLOOD_QUANTILE])
+    return Facts(
+        target=window.target,
+        unit=_unit(table, window.target),
+        inputs=list(window.inputs),
+        rain=rain_among([name for name in (*window.inputs, *frame) if name != window.target]),
+        step=str(found.series.step),
+        start=when(time[0]),
+        validation_start=when(split.validation_start) if split.validation < split.test else None,
+        test_start=when(split.test_start) if split.test < split.end else None,
+        end=when(time[split.end - 1]),
+        synthetic=table.synthetic,
+        credit=table.credit,
+        series=_digest(time[present], target[present]),
+        version=_digest(whole.index.to_numpy(), whole.to_numpy()),
+        sketch=sketch_of(whole),
+        flood=float(flood) if data.flood is None else data.flood,
+        drought=float(drought) if data.drought is None else data.drought,
+    )
+
+
+def _unit(table: Table, name: str) -> str:
+    return table.units.get(name) or unit_in(name)
+
+
+def _choice_note(preparation: Preparation, data: DataSettings) -> list[str]:
+    chosen = [
+        f"data.{name}={format_value(value)}"
+        for name, value in preparation.stored()["preparation"].items()
+        if getattr(data, name) == "auto"
+    ]
+    if not chosen:
+        return []
+    return [f"Chosen for lead {data.lead}, without the test block: {' '.join(chosen)}."]
 
 
 def forecast_samples(
@@ -127,23 +169,18 @@ def forecast_samples(
     else:
         data = updated(DataSettings(), recipe["reading"])
         table = load_table(data, source)
-    window = Window(
-        recipe["target"],
-        tuple(recipe["inputs"]),
-        recipe["lags"],
-        recipe["lead"],
-        recipe["autoregressive"],
-    )
+    preparation = Preparation.of(recipe)
+    window = preparation.window
     series = _as_in_training(_renamed(table, window), data, recipe)
     if window.target not in series.frame:
         series.frame[window.target] = np.nan
     time = series.extended(window.back)
-    masks = window.known(series.frame, len(time))
+    masks = window.complete(series.frame, len(time))
     at = np.flatnonzero(all_of(masks))
     if not len(at):
         raise blame.no_forecasts(series, window, masks)
     window.check_size(len(at))
-    return window.cut(series.frame, at, recipe["scaling"]), pd.DatetimeIndex(time[at], name="time")
+    return preparation.cut(series.frame, time, at).block, pd.DatetimeIndex(time[at], name="time")
 
 
 def _renamed(table: Table, window: Window) -> Table:
@@ -152,9 +189,9 @@ def _renamed(table: Table, window: Window) -> Table:
     for name in (*window.inputs, window.target):
         if (found := match(name, table.columns)) is not None:
             names[found] = name
-        elif name in window.features:
+        elif name in window.columns:
             raise InputError(
-                f"The run needs the columns {', '.join(window.features)}, and {table.name} lacks "
+                f"The run needs the columns {', '.join(window.columns)}, and {table.name} lacks "
                 f"numbers for '{name}'. {unknown_column(name, table.columns, 'input')}"
             )
     parts = [part[part.columns.intersection(list(names))] for part in table.parts]
@@ -192,27 +229,9 @@ def _stop_at(suspects: list[Suspect], choice: str) -> None:
         )
 
 
-def _scaling(training: pd.DataFrame, window: Window, method: str) -> dict[str, list[float]]:
-    """Each column's offset and span."""
-    scaling = {}
-    for name in (*window.inputs, window.target):
-        values = training[name].dropna().to_numpy()
-        low, high = float(values.min()), float(values.max())
-        if low == high and name == window.target:
-            raise InputError(
-                f"'{name}' is {low:g} throughout the training block, so there is nothing to learn. "
-                "Choose another data.target, or another period."
-            )
-        if low == high or method == "minmax":
-            scaling[name] = [low, high - low or 1.0]
-        else:
-            scaling[name] = [float(values.mean()), float(values.std())]
-    return scaling
-
-
-def _dropped_note(window: Window, masks: blame.Masks, synthetic: bool) -> list[str]:
+def _dropped_note(window: Window, masks: Masks, table: Table) -> list[str]:
     causes = blame.dropped(window, masks)
-    if synthetic or not any(cause.startswith("at gaps") for cause in causes):
+    if table.synthetic or not any(cause.startswith("at gaps") for cause in causes):
         return []
     lost, steps = sum(causes.values()), len(masks[window.target])
     return [

@@ -16,10 +16,25 @@ class DataSettings:
     target: str | None = setting(None, "The column to forecast; default: the first measured one")
     inputs: tuple[str, ...] | None = setting(None, "Input columns; default: every measured one")
     time: tuple[str, ...] = setting((), "The time column or columns; default: found")
-    lags: int = setting(1, "Steps of history in each sample", minimum=1)
+    lags: int = setting(3, "The steps of history in each sample", minimum=1)
     lead: int = setting(1, "Steps ahead; 0 uses same-step inputs", minimum=0)
     autoregressive: bool = setting(True, "Whether the target's past is an input")
-    scaling: Literal["minmax", "standard"] = setting("minmax", "Fitted on training rows only")
+    known: tuple[str, ...] = setting((), "Inputs that are known up to the time being forecast")
+    transform: Literal["auto", "none", "sqrt", "log"] = setting(
+        "auto", "The scale on which the target and its own past are learnt"
+    )
+    change: bool | Literal["auto"] = setting(
+        "auto", "Whether to learn the change from the last known value: auto, true or false"
+    )
+    season: bool | Literal["auto"] = setting(
+        "auto", "Whether the time of year is an input: auto, true or false"
+    )
+    means: Literal["auto"] | tuple[int, ...] = setting(
+        "auto", "Add running means of the inputs over these steps: auto, or a [list]", minimum=2
+    )
+    scaling: Literal["minmax", "standard"] = setting(
+        "standard", "How columns are scaled, by figures from the training rows"
+    )
     where: dict[str, str] = setting({}, "Picks rows of a stacked table, as in {PARAM:1}")
     date_format: str | None = setting(None, "dayfirst, monthfirst, or a pattern such as %d/%m/%Y")
     encoding: str = setting("utf-8-sig", "Of a text file, such as cp1252, cp949 or utf-16")
@@ -61,7 +76,7 @@ class DataSettings:
 class SplitSettings:
     """Chronological blocks: each a fraction of the time grid, or the date on which it starts."""
 
-    test: float | str = setting(0.2, "The test block: a fraction, or its first date")
+    test: float | str = setting(0.2, "The test block: a fraction, its first date, or 0 for none")
     validation: float | str = setting(0.15, "The validation block, likewise; 0 for none")
     folds: int | None = setting(
         None, "Test periods that divide the last half of the record", minimum=1, maximum=100

@@ -12,38 +12,84 @@ from harness.data.grid import when
 from harness.data.settings import SplitSettings
 from harness.errors import InputError
 
+_NEVER = np.datetime64("9999-12-31", "s")
+
 
 @dataclass(frozen=True)
 class Split:
-    """The grid positions at which the held-out blocks start; equal with no validation block."""
+    """Where the held-out blocks start on the grid. An empty block starts where the next does."""
 
     validation: int
     test: int
+    end: int  # one past the last step used; before the record's end for all but the last fold
+    validation_start: np.datetime64  # the two starts as times, later than any if past the record
+    test_start: np.datetime64
+
+    @property
+    def blocks(self) -> dict[str, slice]:
+        return {
+            "training": slice(0, self.validation),
+            "validation": slice(self.validation, self.test),
+            "test": slice(self.test, self.end),
+        }
 
 
 def split_grid(time: NDArray[np.datetime64], split: SplitSettings) -> Split:
-    steps = len(time)
-    if (share := _fraction(split.test, "split.test")) is not None:
-        test = math.floor(round(steps * (1 - share), 6))
+    """Cut a time grid into training, validation and test blocks, in that order."""
+    record = f"The record has {len(time):,} steps, from {when(time[0])} to {when(time[-1])}."
+    if split.folds or split.fold:
+        test, end = _fold(len(time), split, record)
     else:
-        test = int(np.searchsorted(time, moment(split.test, "split.test")))
+        test, end = _test_start(time, split, record), len(time)
     if (share := _fraction(split.validation, "split.validation")) is not None:
-        validation = test - (max(1, round(steps * share)) if share else 0)
+        validation = test - (max(1, round(end * share)) if share else 0)
     else:
         validation = int(np.searchsorted(time, moment(split.validation, "split.validation")))
-    record = f"The record has {steps:,} steps, from {when(time[0])} to {when(time[-1])}."
-    if not 0 < test < steps:
+    setting = f"split.validation={_typed(split.validation)}"
+    if share is None and validation == end:
+        raise InputError(f"{setting} leaves nothing to validate on. {record}")
+    if not 0 < validation <= test:
+        problem = "leaves nothing to train on" if validation <= 0 else "lies inside the test block"
+        testing = f": testing starts on {when(time[test])}" if test < end else ""
+        raise InputError(f"{setting} {problem}{testing}. {record}")
+    starts = [time[step] if step < len(time) else _NEVER for step in (validation, test)]
+    return Split(validation, test, end, *starts)
+
+
+def _test_start(time: NDArray[np.datetime64], split: SplitSettings, record: str) -> int:
+    share = _fraction(split.test, "split.test")
+    if share == 0:
+        return len(time)
+    if share is None:
+        test = int(np.searchsorted(time, moment(split.test, "split.test")))
+    else:
+        test = math.floor(round(len(time) * (1 - share), 6))
+    if not 0 < test < len(time):
         lacking = "train" if test <= 0 else "test"
         raise InputError(
             f"split.test={_typed(split.test)} leaves nothing to {lacking} on. {record}"
         )
-    if not 0 < validation <= test:
-        problem = "leaves nothing to train on" if validation <= 0 else "lies inside the test block"
+    return test
+
+
+def _fold(steps: int, split: SplitSettings, record: str) -> tuple[int, int]:
+    """The first step of a fold's test period, and one past its last. The default is the last."""
+    if not split.folds:
+        raise InputError(f"split.fold={split.fold} picks one of several folds: set split.folds.")
+    folds, fold = split.folds, split.fold or split.folds
+    if fold > folds:
+        raise InputError(f"split.fold={fold} is past the last of split.folds={folds}.")
+    if _fraction(split.test, "split.test") == 0:
+        raise InputError("split.folds asks for test periods and split.test=0 for none: drop one.")
+    if _fraction(split.validation, "split.validation") is None:
         raise InputError(
-            f"split.validation={_typed(split.validation)} {problem}: testing starts on "
-            f"{when(time[test])}. {record}"
+            f"Each fold has its own validation block, so split.validation must be a fraction such "
+            f"as 0.15, not the date {_typed(split.validation)}."
         )
-    return Split(validation, test)
+    half = steps // 2
+    if steps - half < folds:
+        raise InputError(f"split.folds={folds} leaves some folds nothing to test on. {record}")
+    return half + (steps - half) * (fold - 1) // folds, half + (steps - half) * fold // folds
 
 
 def moment(value: float | str, key: str, last: bool = False) -> np.datetime64:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from harness.data.facts import Facts
 from harness.data.recipe import Recipe
 
+Transform = Literal["none", "sqrt", "log"]
+
 
 @dataclass(frozen=True)
 class WayBack:
@@ -21,7 +23,7 @@ class WayBack:
 
     origin: NDArray[np.float64] | float = 0.0  # one for each sample, if the change is learnt
     span: float = 1.0
-    transform: Literal["none", "sqrt", "log"] = "none"
+    transform: Transform = "none"
     shift: float = 0.0
     floor: float = -math.inf
 
@@ -47,8 +49,8 @@ class Block:
     """Samples in time order, scaled. This is all that a forecaster sees."""
 
     x: NDArray[np.float32]  # (samples, lags, features), oldest step first
-    y: NDArray[np.float64]  # the target
-    previous: NDArray[np.float64]  # the target max(lead, 1) steps earlier: persistence
+    y: NDArray[np.float64]  # what is learnt: the target, perhaps transformed, or its change
+    previous: NDArray[np.float64]  # persistence on the scale of `y`
     observed: NDArray[np.float64] | None = None  # the target in its own unit; None if that is `y`
     way_back: WayBack = field(default_factory=WayBack)
     time: NDArray[np.datetime64] | None = None  # of the target
@@ -67,11 +69,19 @@ class Period:
     step: NDArray[np.int64]  # the target's position on the time grid
     observed: NDArray[np.float64]  # in the target's unit
     outside: NDArray[np.bool_] | None = None  # whether an input leaves its training range
+    last_known: NDArray[np.float64] | None = None  # as it was read, with no scaling to undo
 
     @property
     def persistence(self) -> NDArray[np.float64]:
         """The last known value, in the target's unit."""
-        return self.block.way_back.forecast(self.block.previous)
+        if self.last_known is None:
+            return self.block.way_back.forecast(self.block.previous)
+        return self.last_known
+
+    def forecast(self, output: NDArray[np.float64]) -> NDArray[np.float64]:
+        """A model's output in the target's unit. Where it is persistence, it is exactly that."""
+        is_persistence = output == self.block.previous
+        return np.where(is_persistence, self.persistence, self.block.way_back.forecast(output))
 
 
 @dataclass(frozen=True)
@@ -81,7 +91,7 @@ class Task:
     name: str  # "fulda", or the file's name without its suffixes
     train: Period
     validation: Period  # may be empty
-    test: Period
+    test: Period  # empty with split.test=0
     offset: float  # of the target in its own unit, on the training rows, for the scaled scores
     span: float
     rain: NDArray[np.float64] | None  # at the test samples' times, for the hydrograph

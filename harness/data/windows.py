@@ -1,24 +1,46 @@
-"""Which steps make a sample, and the samples themselves."""
+"""Which values of a series make up a sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from harness.data.task import Block, WayBack
 from harness.errors import InputError
 
 MAX_SAMPLE_VALUES = 250_000_000  # samples x lags x features; 1 GB
+SEASON_FEATURES = 2  # the sine and the cosine of the time of year
+
+Masks = Mapping[str, NDArray[np.bool_]]  # for each column, the steps whose sample it allows
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column, or its running mean, over a window that ends `end` steps before the target."""
+
+    column: str
+    end: int
+    mean_of: int = 1  # steps
+
+    @property
+    def name(self) -> str:
+        """Its key in a recipe's scaling."""
+        return self.column if self.mean_of == 1 else f"{self.column}, mean of {self.mean_of} steps"
+
+    def values(self, frame: pd.DataFrame) -> NDArray[np.float64]:
+        """One value for each row of `frame`, or NaN where there is none."""
+        values = frame[self.column].to_numpy()
+        return values if self.mean_of == 1 else running_mean(values, self.mean_of)
 
 
 @dataclass(frozen=True)
 class Window:
     """The sample for step t holds `lags` steps of each input, ending at t - lead.
 
-    The target's own past is the last feature. It ends at t - `back`, so it never holds the answer.
+    The features are the inputs, what is derived from them, the season, and last the target's own
+    past. That ends at t - `back`, so it never holds the answer.
     """
 
     target: str
@@ -26,65 +48,96 @@ class Window:
     lags: int
     lead: int
     autoregressive: bool
+    own_record: tuple[str, ...] = ()  # inputs that restate the target, and so end where it does
+    known: tuple[str, ...] = ()  # inputs that are known in advance, and so run up to t
+    means: tuple[int, ...] = ()  # the lengths of the inputs' running means, in steps
+    season: bool = False
 
     @property
     def back(self) -> int:
         return max(self.lead, 1)
 
-    @property
-    def features(self) -> dict[str, int]:
-        """Each feature's column, and how many steps before the target it ends."""
-        past = {self.target: self.back} if self.autoregressive else {}
-        return dict.fromkeys(self.inputs, self.lead) | past
+    @cached_property
+    def features(self) -> list[Feature]:
+        """Every feature that comes from a column, in the order of a sample's last axis."""
+        features = [Feature(name, self._end(name)) for name in self.inputs]
+        # Further windows reach back to where the other inputs end, so that no step is skipped.
+        ends = [min(end, self.lead) for end in range(self.lags, self.lead + self.lags, self.lags)]
+        features += [Feature(name, end) for name in self.known for end in ends]
+        features += [Feature(name, self._end(name), n) for n in self.means for name in self.inputs]
+        if self.autoregressive:
+            features.append(Feature(self.target, self.back))
+        return features
 
-    def known(self, frame: pd.DataFrame, steps: int) -> dict[str, NDArray[np.bool_]]:
-        """For each feature, the steps for which its whole window is there."""
-        return {
-            name: _complete(frame[name].to_numpy(), self.lags, end, steps)
-            for name, end in self.features.items()
-        }
+    @property
+    def columns(self) -> list[str]:
+        """The columns that a forecast needs."""
+        return list(dict.fromkeys(feature.column for feature in self.features))
+
+    @property
+    def n_features(self) -> int:
+        return len(self.features) + (SEASON_FEATURES if self.season else 0)
+
+    @property
+    def history(self) -> int:
+        """How many steps before the target a sample begins."""
+        reaches = (each.end + self.lags + each.mean_of - 2 for each in self.features)
+        return max(self.back, *reaches)
+
+    def complete(self, frame: pd.DataFrame, steps: int) -> dict[str, NDArray[np.bool_]]:
+        """For each column, which of the first `steps` steps have all that they need of it."""
+        masks: dict[str, NDArray[np.bool_]] = {}
+        for feature in self.features:
+            whole = _complete(feature.values(frame), self.lags, feature.end, steps)
+            masks[feature.column] = masks.get(feature.column, True) & whole
+        return masks
 
     def scorable(self, frame: pd.DataFrame) -> dict[str, NDArray[np.bool_]]:
-        """As `known`, but the target must also be there at t and, for persistence, at t - back."""
-        known, target = self.known(frame, len(frame)), frame[self.target].to_numpy()
+        """As `complete`, but the target must also be there at t and, for persistence, before."""
+        masks, target = self.complete(frame, len(frame)), frame[self.target].to_numpy()
         scored = ~np.isnan(target) & _complete(target, 1, self.back, len(frame))
-        return {self.target: scored & known.pop(self.target, True), **known}
+        return {self.target: scored & masks.pop(self.target, True), **masks}
 
     def check_size(self, samples: int) -> None:
-        if samples * self.lags * len(self.features) > MAX_SAMPLE_VALUES:
+        if samples * self.lags * self.n_features > MAX_SAMPLE_VALUES:
             raise InputError(
-                f"{samples:,} samples x {self.lags:,} lags x {len(self.features)} features are "
+                f"{samples:,} samples x {self.lags:,} lags x {self.n_features} features are "
                 f"past the limit of {MAX_SAMPLE_VALUES:,} values. Lower data.lags, name fewer "
                 "data.inputs, or shorten the record with data.start or data.resample."
             )
 
-    def cut(
-        self, frame: pd.DataFrame, at: NDArray[np.int64], scaling: Mapping[str, Sequence[float]]
-    ) -> Block:
-        """The samples for the steps `at`, which may lie past the last row."""
-
-        def scaled(name: str) -> NDArray[np.float64]:
-            offset, span = scaling[name]
-            return (frame[name].to_numpy() - offset) / span
-
-        x = np.empty((len(at), self.lags, len(self.features)), np.float32)
-        for feature, (name, end) in enumerate(self.features.items()):
-            windows = sliding_window_view(scaled(name).astype(np.float32), self.lags)
-            x[:, :, feature] = windows[at - end - self.lags + 1]
-        target = np.pad(scaled(self.target), self.back, constant_values=np.nan)
-        way_back = WayBack(*scaling[self.target])  # type: ignore[arg-type]
-        return Block(x, target[at + self.back], target[at], way_back=way_back)
+    def _end(self, name: str) -> int:
+        if name in self.own_record:
+            return self.back
+        return 0 if name in self.known else self.lead
 
 
-def all_of(masks: Mapping[str, NDArray[np.bool_]]) -> NDArray[np.bool_]:
+def all_of(masks: Masks) -> NDArray[np.bool_]:
     return np.logical_and.reduce(list(masks.values()))
+
+
+def running_mean(values: NDArray[np.float64], steps: int) -> NDArray[np.float64]:
+    """The mean of the values that are there in the last `steps` steps, if half of them are.
+
+    The first `steps` - 1 rows have none, so that a forecast does not depend on where a file begins.
+    """
+    means = np.full(len(values), np.nan)
+    if steps <= len(values):
+        means = pd.Series(values).rolling(steps, (steps + 1) // 2).mean().to_numpy(copy=True)
+        means[: steps - 1] = np.nan
+    return means
+
+
+def any_in_window(flags: NDArray[np.bool_], lags: int) -> NDArray[np.bool_]:
+    """For each run of `lags` flags, by its first row, whether any is set."""
+    count = np.concatenate([[0], np.cumsum(flags)])
+    return count[lags:] > count[:-lags]
 
 
 def _complete(values: NDArray[np.float64], lags: int, end: int, steps: int) -> NDArray[np.bool_]:
     """For each step t, whether the `lags` values up to t - end are all there."""
     complete, first = np.zeros(steps, bool), end + lags - 1
     if first < steps and lags <= len(values):
-        gaps = np.concatenate([[0], np.cumsum(np.isnan(values))])
-        whole = (gaps[lags:] == gaps[:-lags])[: steps - first]
+        whole = ~any_in_window(np.isnan(values), lags)[: steps - first]
         complete[first : first + len(whole)] = whole
     return complete

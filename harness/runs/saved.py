@@ -71,7 +71,7 @@ class SavedRun:
 
             model = NetworkForecast(model)
         with one_thread():
-            values = recipe["offset"] + recipe["span"] * forecast(model, self.weights, samples)
+            values = samples.way_back.forecast(forecast(model, self.weights, samples))
         return pd.Series(values, times.rename("time"), name=self.record.facts.target)
 
     def inputs(self, frame: pd.DataFrame) -> np.ndarray:
