@@ -7,6 +7,7 @@ import pandas as pd
 
 from harness.data.grid import Gridded, Step, infer_step, joined, on_grid, resampled, when
 from harness.data.reading.table import Table
+from harness.data.reading.zones import Clock
 from harness.data.settings import DataSettings
 from harness.data.split import moment
 from harness.errors import InputError, unknown
@@ -67,7 +68,12 @@ def filled(part: Gridded, methods: Mapping[str, str], limit: int) -> Gridded:
     return replace(part, frame=frame)
 
 
-def combined(parts: Sequence[Gridded], resample: Step | None, summed: Sequence[str]) -> Gridded:
+def combined(
+    parts: Sequence[Gridded],
+    resample: Step | None,
+    summed: Sequence[str],
+    clocks: Mapping[str, Clock] | None = None,
+) -> Gridded:
     if resample:
         parts = [
             resampled(part, resample, [n for n in summed if n in part.frame]) for part in parts

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -31,7 +31,7 @@ from harness.data.settings import DataSettings
 from harness.errors import InputError, unknown
 from harness.plugin.fields import updated
 
-READING = ("time", "date_format", "encoding", "decimal", "sheet", "missing", "repeated")
+READING = ("time", "date_format", "encoding", "decimal", "sheet", "missing", "repeated", "where")
 PathLike = str | os.PathLike[str]
 _SUFFIXES = re.compile(r"(\.[a-z]\w{1,6})?(\.gz)?$", re.IGNORECASE)
 
@@ -58,12 +58,14 @@ def read_table(path: PathLike | Sequence[PathLike], **options: Any) -> pd.DataFr
     return frame
 
 
-def read_files(data: DataSettings) -> Table:
+def read_files(data: DataSettings, fallback: Mapping[str, str] | None = None) -> Table:
     tables = [_read_file(Path(os.path.expanduser(path)), data) for path in data.path]  # noqa: PTH111
     return tables[0] if len(tables) == 1 else join(tables, data.repeated)
 
 
-def from_frame(frame: pd.DataFrame, data: DataSettings) -> Table:
+def from_frame(
+    frame: pd.DataFrame, data: DataSettings, fallback: Mapping[str, str] | None = None
+) -> Table:
     if not isinstance(frame, pd.DataFrame | pd.Series):
         raise InputError(f"frame must be a pandas DataFrame, not a {type(frame).__name__}.")
     try:
