@@ -73,9 +73,8 @@ def _describe(case, file):
 
     def note_start(objective, rng):
         members = settings.get("hms") or settings.get("population") or 1
-        arrays["starts"], _, arrays["bound"] = start_in_box(
-            objective, rng, members, settings.get("bound")
-        )
+        arrays["starts"], box = start_in_box(objective, rng, members, settings.get("bound"))
+        arrays["bound"] = box.high
         order, stream, orders = np.arange(case.rows), stream_from(rng), []
         for _ in range(case.length if case.batch else 0):
             shuffle(order, stream)

@@ -11,7 +11,10 @@ from harness_plugins.optimizers.harmony import (
 )
 from harness_plugins.optimizers.hybrid import Hybrid
 from harness_plugins.optimizers.levenberg_marquardt import LevenbergMarquardt
+from harness_plugins.optimizers.lshade import LSHADE
 from harness_plugins.optimizers.rcga import RCGA
+from harness_plugins.optimizers.sepcma import SepCMA
+from harness_plugins.optimizers.swarm import Swarm
 
 
 def presets() -> dict[str, Any]:
@@ -23,6 +26,9 @@ def presets() -> dict[str, Any]:
         "rcga": RCGA(),
         "rcga_paper": RCGA(population=50, mutation_rate=0.15, bound=15.0),
         "dds": DDS(),
+        "lshade": LSHADE(),
+        "swarm": Swarm(),
+        "sepcma": SepCMA(),
         "lm": LevenbergMarquardt(),
         "hs_adam": Hybrid(),
         "adam_hs": Hybrid(first="adam", second="hs"),

@@ -2,17 +2,35 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import harness
 
-BOUND = "Search, and start uniformly, within ±bound; default: the objective's bounds and start"
+BOUND = "Search, and start uniformly, within ±bound; by default, the objective's bounds and start"
+
+
+class Box(NamedTuple):
+    """For each weight, in float32: its lowest and highest value, and half the distance between."""
+
+    low: Any
+    high: Any
+    radius: Any
 
 
 def start_in_box(
     objective: harness.Objective, rng: Any, members: int, bound: float | None = None
-) -> tuple[Any, Any, Any]:
-    """Starting points, and each weight's lowest and highest value, all in float32."""
+) -> tuple[Any, Box]:
+    """Where a search starts, and where it may go.
+
+    Args:
+        objective: Gives the starting points and the bounds.
+        rng: Draws the starting points if `bound` is given.
+        members: The number of starting points.
+        bound: If given, the box is ±bound for every weight, and the points are uniform in it.
+
+    Returns:
+        The float32 starting points, one in each row, and the box.
+    """
     import numpy as np
 
     if bound is None:
@@ -20,4 +38,5 @@ def start_in_box(
     else:
         points = rng.uniform(-bound, bound, (members, objective.dim))
         low, high = np.full(objective.dim, -bound), np.full(objective.dim, bound)
-    return points.astype(np.float32), low.astype(np.float32), high.astype(np.float32)
+    box = Box(*(side.astype(np.float32) for side in (low, high, (high - low) / 2)))
+    return points.astype(np.float32), box

@@ -9,17 +9,27 @@ import harness
 from harness import Range, setting
 from harness_plugins.optimizers.box import start_in_box
 
+_PUBLISHED_R = 0.2
+_R_TIMES_WEIGHTS = 2.0  # each step moves a share of all weights, so more weights need shorter steps
+
 
 @dataclass(frozen=True)
 class DDS:
     """Dynamically dimensioned search (Tolson and Shoemaker, 2007)."""
 
-    r: float = setting(
-        0.005, "A step's size, as a share of the range", above=0, tune=Range(0.001, 0.3, log=True)
+    r: float | None = setting(
+        None,
+        f"A step's size, as a share of the range; by default {_R_TIMES_WEIGHTS:g} / weights, "
+        f"and at most the published {_PUBLISHED_R}",
+        above=0,
+        tune=Range(0.001, 0.3, log=True),
     )
-    starts: int = setting(5, "Starting points, of which the best is kept", minimum=1)
+    starts: int = setting(5, "The number of starting points, of which the best is kept", minimum=1)
 
     bounded = True
+
+    def used(self, dim: int, n_rows: int) -> dict[str, Any]:
+        return {"r": self._r(dim)}
 
     def check(self, dim: int) -> None:
         harness.require_population(self.starts, dim, "starts")
@@ -28,5 +38,9 @@ class DDS:
         from harness.compiled import stream_from
         from harness_plugins.optimizers.dds_loop import search
 
-        starts, low, high = start_in_box(objective, rng, self.starts)
-        search(objective.meter, starts, low, high, self.r, objective.evaluations, stream_from(rng))
+        starts, box = start_in_box(objective, rng, self.starts)
+        r = self._r(objective.dim)
+        search(objective.meter, starts, box, r, objective.evaluations, stream_from(rng))
+
+    def _r(self, dim: int) -> float:
+        return float(self.r or min(_PUBLISHED_R, _R_TIMES_WEIGHTS / dim))

@@ -18,6 +18,7 @@ from harness.compiled import (
     running,
     start_of,
 )
+from harness_plugins.optimizers.box import Box
 
 
 @inline
@@ -32,9 +33,8 @@ def _neighbour(value: float, low: float, high: float, r: float, stream: Stream) 
 
 
 @kernel
-def search(
-    meter: int, starts: Any, low: Any, high: Any, r: float, evaluations: float, stream: Stream
-) -> None:
+def search(meter: int, starts: Any, box: Box, r: float, evaluations: float, stream: Stream) -> None:
+    low, high = box.low, box.high
     scores, trial = np.empty(starts.shape[0]), np.empty_like(low)
     losses(meter, starts, scores)
     best, lowest = starts[scores.argmin()], scores[scores.argmin()]

@@ -13,15 +13,35 @@ import harness
 from harness import Range, setting
 from harness_plugins.optimizers.box import BOUND, start_in_box
 
+_LOWEST_DEFAULT_HMCR = 0.5
+
+
+def _bandwidth(default: float, description: str, low: float, high: float) -> float:
+    description += ", as a share of half the range"
+    return setting(default, description, minimum=0, tune=Range(low, high, log=True))
+
+
+def _adjusted(default: float, when: str, low: float, high: float) -> float:
+    description = f"The number of weights that are adjusted {when}"
+    return setting(default, description, minimum=0, tune=Range(low, high, log=True))
+
 
 @dataclass(frozen=True)
 class _Harmony:
-    hms: int = setting(5, "Harmony memory size", minimum=1, maximum=4096, tune=Range(2, 50, True))
+    hms: int = setting(
+        5, "The size of the harmony memory", minimum=1, maximum=4096, tune=Range(2, 50, log=True)
+    )
     hmcr: float | None = setting(
-        None, "Chance of a value from memory; default 1 - redrawn / dim", minimum=0, maximum=1
+        None,
+        "The chance that a value comes from the memory; by default 1 - redrawn / weights",
+        minimum=0,
+        maximum=1,
     )
     redrawn: float = setting(
-        0.2, "Weights drawn afresh in a candidate", minimum=0, tune=Range(0.03, 5, log=True)
+        0.2,
+        "The number of weights that are drawn afresh in a candidate",
+        minimum=0,
+        tune=Range(0.03, 5, log=True),
     )
     bound: float | None = setting(None, BOUND, above=0)
 
@@ -29,11 +49,15 @@ class _Harmony:
     def bounded(self) -> bool:
         return self.bound is None
 
+    def used(self, dim: int, n_rows: int) -> dict[str, Any]:
+        return {"hmcr": self._hmcr(dim)}
+
     def check(self, dim: int) -> None:
         harness.require_population(self.hms, dim, "hms")
 
     def _hmcr(self, dim: int) -> float:
-        return max(0.5, 1 - self.redrawn / dim) if self.hmcr is None else self.hmcr
+        default = max(_LOWEST_DEFAULT_HMCR, 1 - self.redrawn / dim)
+        return float(default if self.hmcr is None else self.hmcr)
 
 
 @dataclass(frozen=True)
@@ -41,71 +65,87 @@ class HarmonySearch(_Harmony):
     """Harmony search (Geem, Kim and Loganathan, 2001)."""
 
     par: float | None = setting(
-        None, "Pitch adjusting rate; default adjusted / dim", minimum=0, maximum=1
+        None, "The pitch adjusting rate; by default adjusted / weights", minimum=0, maximum=1
     )
-    adjusted: float = setting(
-        30.0, "Weights adjusted in a candidate", minimum=0, tune=Range(2, 200, log=True)
+    adjusted: float = _adjusted(30.0, "in a candidate", 2, 200)
+    bw: float | None = setting(
+        None, "The bandwidth; by default bw_share times half of each weight's range", minimum=0
     )
-    bw: float | None = setting(None, "Bandwidth; default bw_share times the bound", minimum=0)
-    bw_share: float = setting(
-        0.03, "Bandwidth as a share of the bound", minimum=0, tune=Range(0.003, 0.3, log=True)
-    )
+    bw_share: float = _bandwidth(0.03, "The bandwidth", 0.003, 0.3)
+
+    def used(self, dim: int, n_rows: int) -> dict[str, Any]:
+        bw = f"{self.bw_share:g} of half the range" if self.bw is None else self.bw
+        return {**super().used(dim, n_rows), "par": self._par(dim), "bw": bw}
 
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
-        from harness.compiled import stream_from
-        from harness_plugins.optimizers.harmony_loops import search
+        import numpy as np
 
-        memory, low, high = start_in_box(objective, rng, self.hms, self.bound)
-        par = min(1.0, self.adjusted / objective.dim) if self.par is None else self.par
-        unit, bw = (high, self.bw_share) if self.bw is None else (high * 0 + 1, self.bw)
-        rates = (self._hmcr(objective.dim), par, par, bw, 1.0)
-        search(objective.meter, memory, low, high, unit, rates, stream_from(rng))
+        from harness.compiled import stream_from
+        from harness_plugins.optimizers.harmony_loops import Schedule, search
+
+        memory, box = start_in_box(objective, rng, self.hms, self.bound)
+        bw = self.bw_share
+        if self.bw is not None:
+            bw, box = self.bw, box._replace(radius=np.ones_like(box.radius))
+        par = self._par(objective.dim)
+        schedule = Schedule(first_par=par, last_par=par, first_bw=float(bw), bw_factor=1.0)
+        search(objective.meter, memory, box, self._hmcr(objective.dim), schedule, stream_from(rng))
+
+    def _par(self, dim: int) -> float:
+        return float(min(1, self.adjusted / dim) if self.par is None else self.par)
 
 
 @dataclass(frozen=True)
 class ImprovedHarmonySearch(_Harmony):
     """Improved HS (Mahdavi, Fesanghary and Damangir, 2007): PAR rises as the bandwidth shrinks."""
 
-    adjusted_min: float = setting(
-        10.0, "Weights adjusted at the start", minimum=0, tune=Range(1, 30, log=True)
-    )
-    adjusted_max: float = setting(
-        60.0, "Weights adjusted at the end", minimum=0, tune=Range(30, 300, log=True)
-    )
-    bw_max: float = setting(
-        0.1, "First bandwidth, as a share of the bound", above=0, tune=Range(0.03, 0.5, log=True)
-    )
-    bw_min: float = setting(
-        0.003, "Last bandwidth, likewise", above=0, tune=Range(1e-3, 0.03, True)
-    )
+    adjusted_min: float = _adjusted(10.0, "at the start", 1, 30)
+    adjusted_max: float = _adjusted(60.0, "at the end", 30, 300)
+    bw_max: float = _bandwidth(0.1, "The first bandwidth", 0.03, 0.5)
+    bw_min: float = _bandwidth(0.003, "The last bandwidth", 0.001, 0.03)
+
+    def __post_init__(self) -> None:
+        if not (self.bw_max and self.bw_min):
+            raise ValueError("optimizer.bw_max and optimizer.bw_min must be above 0.")
 
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
         from harness.compiled import stream_from
-        from harness_plugins.optimizers.harmony_loops import search
+        from harness_plugins.optimizers.harmony_loops import Schedule, search
 
-        memory, low, high = start_in_box(objective, rng, self.hms, self.bound)
-        pars = [min(1.0, count / objective.dim) for count in (self.adjusted_min, self.adjusted_max)]
-        rates = (self._hmcr(objective.dim), *pars, self.bw_max, self.bw_min / self.bw_max)
-        search(objective.meter, memory, low, high, high, rates, stream_from(rng))
+        memory, box = start_in_box(objective, rng, self.hms, self.bound)
+        schedule = Schedule(
+            first_par=min(1.0, self.adjusted_min / objective.dim),
+            last_par=min(1.0, self.adjusted_max / objective.dim),
+            first_bw=float(self.bw_max),
+            bw_factor=self.bw_min / self.bw_max,
+        )
+        search(objective.meter, memory, box, self._hmcr(objective.dim), schedule, stream_from(rng))
 
 
 @dataclass(frozen=True)
 class SelfAdaptiveHarmonySearch(_Harmony):
     """Self-adaptive global-best HS (Pan et al., 2010): learns HMCR and PAR from its successes."""
 
-    par: float = setting(0.9, "First mean chance of the best harmony's value", minimum=0, maximum=1)
-    bw_max: float = setting(
-        0.1, "First bandwidth, as a share of the bound", minimum=0, tune=Range(0.02, 0.4, log=True)
+    par: float = setting(
+        0.9, "The first mean chance that a value is the best harmony's", minimum=0, maximum=1
     )
-    bw_min: float = setting(
-        0.003, "Bandwidth from half-way, likewise", minimum=0, tune=Range(1e-3, 0.05, log=True)
-    )
-    period: int = setting(100, "Candidates between updates of the means", minimum=1)
+    bw_max: float = _bandwidth(0.1, "The first bandwidth", 0.02, 0.4)
+    bw_min: float = _bandwidth(0.003, "The bandwidth from half-way on", 0.001, 0.05)
+    period: int = setting(100, "The number of candidates between updates of the means", minimum=1)
 
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
         from harness.compiled import stream_from
         from harness_plugins.optimizers.harmony_loops import adaptive_search
 
-        memory, low, high = start_in_box(objective, rng, self.hms, self.bound)
-        rates = (self._hmcr(objective.dim), self.par, self.bw_max, self.bw_min)
-        adaptive_search(objective.meter, memory, low, high, rates, self.period, stream_from(rng))
+        memory, box = start_in_box(objective, rng, self.hms, self.bound)
+        adaptive_search(
+            objective.meter,
+            memory,
+            box,
+            mean_hmcr=self._hmcr(objective.dim),
+            mean_par=self.par,
+            bw_max=self.bw_max,
+            bw_min=self.bw_min,
+            period=self.period,
+            stream=stream_from(rng),
+        )

@@ -14,21 +14,32 @@ from harness_plugins.optimizers.box import BOUND, start_in_box
 class RCGA:
     """A real-coded GA: tournaments, BLX or SBX crossover, Gaussian mutation and elitism."""
 
-    population: int = setting(20, "Members", minimum=2, tune=Range(10, 100, log=True))
-    elites: int = setting(2, "The best members, which pass on unchanged", minimum=0)
-    tournament: int = setting(3, "Members that compete to be a parent", minimum=1, tune=Range(2, 8))
+    population: int = setting(20, "The number of members", minimum=2, tune=Range(10, 100, log=True))
+    elites: int = setting(2, "The number of best members that pass on unchanged", minimum=0)
+    tournament: int = setting(
+        3, "The number of members that compete to be a parent", minimum=1, tune=Range(2, 8)
+    )
     crossover: Literal["blx", "sbx"] = setting(
-        "blx", "Eshelman and Schaffer (1993), or Deb and Agrawal (1995)"
+        "blx", "The crossover of Eshelman and Schaffer (1993), or of Deb and Agrawal (1995)"
     )
-    crossover_rate: float = setting(0.9, "Chance of two parents, not one", minimum=0, maximum=1)
-    alpha: float = setting(0.5, "How far BLX reaches out", minimum=0, tune=Range(0.2, 0.7))
-    eta: float = setting(2.0, "SBX's distribution index", minimum=0)
+    crossover_rate: float = setting(
+        0.9, "The chance that a child has two parents, not one", minimum=0, maximum=1
+    )
+    alpha: float = setting(
+        0.5, "How far BLX reaches beyond the parents", minimum=0, tune=Range(0.2, 0.7)
+    )
+    eta: float = setting(2.0, "The distribution index of SBX", minimum=0)
     mutation_rate: float | None = setting(
-        None, "Chance that a weight mutates; default mutated / dim", minimum=0, maximum=1
+        None, "The chance that a weight mutates; by default mutated / weights", minimum=0, maximum=1
     )
-    mutated: float = setting(4.0, "Weights mutated in a child", minimum=0, tune=Range(1, 50, True))
+    mutated: float = setting(
+        4.0, "The number of weights that mutate in a child", minimum=0, tune=Range(1, 50, log=True)
+    )
     sigma: float = setting(
-        0.1, "A mutation's size, as a share of the bound", minimum=0, tune=Range(0.01, 0.5, True)
+        0.1,
+        "A mutation's size, as a share of half the range",
+        minimum=0,
+        tune=Range(0.01, 0.5, log=True),
     )
     bound: float | None = setting(None, BOUND, above=0)
 
@@ -40,16 +51,29 @@ class RCGA:
     def bounded(self) -> bool:
         return self.bound is None
 
+    def used(self, dim: int, n_rows: int) -> dict[str, Any]:
+        return {"mutation_rate": self._mutation_rate(dim)}
+
     def check(self, dim: int) -> None:
         harness.require_population(self.population, dim, "population")
 
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
         from harness.compiled import stream_from
-        from harness_plugins.optimizers.rcga_loop import evolve
+        from harness_plugins.optimizers.rcga_loop import Operators, evolve
 
-        members, low, high = start_in_box(objective, rng, self.population, self.bound)
-        rate = self.mutated / objective.dim if self.mutation_rate is None else self.mutation_rate
-        selection = (self.elites, self.tournament)
-        crossover = (self.crossover_rate, self.crossover == "sbx", self.alpha, self.eta)
-        operators = (selection, crossover, (min(rate, 1.0), self.sigma))
-        evolve(objective.meter, members, low, high, operators, stream_from(rng))
+        members, box = start_in_box(objective, rng, self.population, self.bound)
+        operators = Operators(
+            elites=self.elites,
+            tournament=self.tournament,
+            crossover_rate=float(self.crossover_rate),
+            sbx=self.crossover == "sbx",
+            alpha=float(self.alpha),
+            eta=float(self.eta),
+            mutation_rate=self._mutation_rate(objective.dim),
+            sigma=float(self.sigma),
+        )
+        evolve(objective.meter, members, box, operators, stream_from(rng))
+
+    def _mutation_rate(self, dim: int) -> float:
+        default = min(1, self.mutated / dim)
+        return float(default if self.mutation_rate is None else self.mutation_rate)

@@ -1,6 +1,6 @@
 """The compiled loop of the real-coded genetic algorithm."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,18 @@ from harness.compiled import (
     start_of,
     uniform,
 )
+from harness_plugins.optimizers.box import Box
+
+
+class Operators(NamedTuple):
+    elites: int
+    tournament: int
+    crossover_rate: float
+    sbx: bool  # else BLX
+    alpha: float
+    eta: float
+    mutation_rate: float
+    sigma: float  # as a share of the box's radius
 
 
 @inline
@@ -40,55 +52,58 @@ def _sbx_position(u: float, eta: float) -> float:
 
 
 @inline
-def _cross(child: Any, mother: Any, father: Any, box: Any, crossover: Any, stream: Stream) -> None:
-    (low, high, dim), (_, sbx, alpha, eta) = box, crossover
+def _cross(
+    child: Any, mother: Any, father: Any, box: Box, operators: Operators, stream: Stream
+) -> None:
+    low, high, dim, alpha = start_of(box.low), start_of(box.high), box.low.size, operators.alpha
     first, reach, span = reserve(stream, dim), np.float32(alpha), np.float32(1 + 2 * alpha)
     for at in range(dim):
         child[at] = fraction(bits_at(first, at), 40, 24)
-    if sbx:
+    if operators.sbx:
         reach, span = np.float32(0), np.float32(1)
         for at in range(dim):
-            child[at] = _sbx_position(child[at], eta)
+            child[at] = _sbx_position(child[at], operators.eta)
     for at in range(dim):
         value = mother[at] + (child[at] * span - reach) * (father[at] - mother[at])
         child[at] = min(max(value, low[at]), high[at])
 
 
 @inline
-def _mutate(child: Any, box: Any, mutation: Any, stream: Stream) -> None:
-    (low, high, dim), (rate, sigma) = box, mutation
+def _mutate(child: Any, box: Box, operators: Operators, stream: Stream) -> None:
+    low, high, radius = start_of(box.low), start_of(box.high), start_of(box.radius)
+    rate, dim = operators.mutation_rate, box.low.size
     at = next_chosen(stream, -1, rate)
     while at < dim:
-        child[at] = min(max(child[at] + sigma * high[at] * normal(stream), low[at]), high[at])
+        moved = child[at] + operators.sigma * radius[at] * normal(stream)
+        child[at] = min(max(moved, low[at]), high[at])
         at = next_chosen(stream, at, rate)
 
 
 @inline
-def _keep_elites(members: Any, scores: Any, children: Any, marks: Any, elites: int) -> None:
+def _keep_elites(members: Any, scores: Any, children: Any, child_scores: Any, elites: int) -> None:
     """Move the best members to the front of `children`. It spoils `scores`."""
     for place in range(elites):
         best = scores.argmin()
         copy(start_of(members[best]), start_of(children[place]), members.shape[1])
-        marks[place], scores[best] = scores[best], np.inf
+        child_scores[place], scores[best] = scores[best], np.inf
 
 
 @kernel
-def evolve(meter: int, members: Any, low: Any, high: Any, operators: Any, stream: Stream) -> None:
-    (elites, tournament), crossover, mutation = operators
+def evolve(meter: int, members: Any, box: Box, operators: Operators, stream: Stream) -> None:
+    elites, tournament = operators.elites, operators.tournament
     size, dim = members.shape
-    box = (start_of(low), start_of(high), dim)
-    children, scores, marks = np.empty_like(members), np.empty(size), np.empty(size)
+    children, scores, child_scores = np.empty_like(members), np.empty(size), np.empty(size)
     losses(meter, members, scores)
     while running(meter):
         for place in range(elites, size):
             child = start_of(children) + place * dim
             mother = start_of(members) + _tournament(scores, tournament, stream) * dim
-            if uniform(stream) < crossover[0]:
+            if uniform(stream) < operators.crossover_rate:
                 father = start_of(members) + _tournament(scores, tournament, stream) * dim
-                _cross(child, mother, father, box, crossover, stream)
+                _cross(child, mother, father, box, operators, stream)
             else:
                 copy(mother, child, dim)
-            _mutate(child, box, mutation, stream)
-        _keep_elites(members, scores, children, marks, elites)
-        losses(meter, children[elites:], marks[elites:])
-        members, children, scores, marks = children, members, marks, scores
+            _mutate(child, box, operators, stream)
+        _keep_elites(members, scores, children, child_scores, elites)
+        losses(meter, children[elites:], child_scores[elites:])
+        members, children, scores, child_scores = children, members, child_scores, scores
