@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from harness.data.recipe import Recipe
-from harness.data.task import Block, Period, Transform, WayBack
+from harness.data.task import Block, Period, Transform, WayBack, transformed
 from harness.data.windows import SEASON_FEATURES, Feature, Window, any_in_window
 from harness.errors import InputError
 
@@ -167,16 +167,6 @@ class Preparation:
                 beyond = any_in_window((values < low) | (values > high), lags)
                 outside |= beyond[at - feature.end - lags + 1]
         return outside
-
-
-def transformed(
-    values: NDArray[np.float64], transform: Transform, shift: float
-) -> NDArray[np.float64]:
-    """The target on the scale that is learnt. Under a root or a logarithm, negatives count as 0."""
-    if transform == "none":
-        return values
-    shifted = np.maximum(values, 0) + shift
-    return np.sqrt(shifted) if transform == "sqrt" else np.log(shifted)
 
 
 def season_of(time: NDArray[np.datetime64]) -> NDArray[np.float64]:

@@ -13,6 +13,16 @@ from harness.data.recipe import Recipe
 Transform = Literal["none", "sqrt", "log"]
 
 
+def transformed(
+    values: NDArray[np.float64], transform: Transform, shift: float
+) -> NDArray[np.float64]:
+    """The target on the scale that is learnt. Under a root or a logarithm, negatives count as 0."""
+    if transform == "none":
+        return values
+    shifted = np.maximum(values, 0) + shift
+    return np.sqrt(shifted) if transform == "sqrt" else np.log(shifted)
+
+
 @dataclass(frozen=True)
 class WayBack:
     """From a model's output, on the scale of a block's `y`, to a forecast in the target's unit.
@@ -36,6 +46,10 @@ class WayBack:
             elif self.transform == "log":
                 level = np.exp(level) - self.shift
         return np.maximum(level, self.floor)
+
+    def output_for(self, forecast: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The output for each sample that gives this forecast in the target's unit."""
+        return (transformed(forecast, self.transform, self.shift) - self.origin) / self.span
 
     def take(self, rows: Any) -> "WayBack":
         """The way back for some of the samples."""
