@@ -1,6 +1,7 @@
 """What is known about one run. `Record` is stored as run.json."""
 
 import math
+import shlex
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -47,7 +48,8 @@ class Record:
     # train_loss and, with a validation block, validation_loss.
     curve: dict[str, list[float]] = field(default_factory=dict)
     selected: int | None = None  # the checkpoint that became the result
-    # Empty, or: trials, evaluations, seconds, and chosen (the dotted keys that tuning set).
+    # Empty, or: trials, evaluations, seconds, chosen (the dotted keys that were searched), on
+    # (the block whose loss was lowered), and that loss as default_loss and best_loss.
     tuning: dict[str, Any] = field(default_factory=dict)
     experiment: str = ""
     command: list[str] = field(default_factory=list)  # the arguments that asked for this run
@@ -63,7 +65,16 @@ class Record:
     suite: str = ""  # the name and version of the list that the problem comes from, if any
     problem: str = ""  # its name in that list
     classes: list[str] = field(default_factory=list)  # the kinds of problem that it counts among
+    files: dict[str, int] = field(default_factory=dict, compare=False)  # their sizes, once stored
     format: int = FORMAT
+
+    @property
+    def repeat(self) -> str:
+        """The command that made this run, as the user would type it again."""
+        words = [word for word in self.command if word != "rerun=true"]
+        if self.settings.get("data.path") or self.settings.get("data.source"):
+            return shlex.join(["python", "-m", "harness", *words])
+        return f"harness.run({''.join(f'{word!r}, ' for word in words)}frame=frame)"
 
     @property
     def fold(self) -> int | None:
@@ -92,3 +103,4 @@ class EarlierRuns:
     records: list[Record]
     reason: str  # completes "They ran on ...", as in "an earlier version of flow"
     commands: list[str]  # that bring them up to date
+    baselines: list[Record] = field(default_factory=list)  # current ones, on the same samples

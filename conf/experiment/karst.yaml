@@ -5,7 +5,15 @@ defaults:
   - override /optimizer: adam
 
 study: karst
-data: {lags: 1, lead: 1}
+data:
+  lags: 1
+  lead: 1
+  # The paper's own preparation: the plain values, scaled to 0..1.
+  transform: none
+  change: false
+  season: false
+  means: []
+  scaling: minmax
 split:
   test: 0.1875  # the last 72 of 384 months
   validation: 0

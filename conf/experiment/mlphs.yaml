@@ -5,7 +5,16 @@ defaults:
   - override /model: mlp_5x10
 
 study: mlphs
-data: {lags: 1, lead: 0, autoregressive: false}
+data:
+  lags: 1
+  lead: 0
+  autoregressive: false
+  # The paper's own preparation: the plain values, scaled to 0..1.
+  transform: none
+  change: false
+  season: false
+  means: []
+  scaling: minmax
 split: {validation: 0}
 budget: {evaluations: 100000, gradient_cost: 1}  # 100,000 epochs
 model:

@@ -6,7 +6,16 @@ defaults:
 
 study: mlphs_fair
 seeds: 10
-data: {lags: 1, lead: 0, autoregressive: false}
+data:
+  lags: 1
+  lead: 0
+  autoregressive: false
+  # The paper's own preparation: the plain values, scaled to 0..1.
+  transform: none
+  change: false
+  season: false
+  means: []
+  scaling: minmax
 budget: {evaluations: 100000}
 
 hydra:

@@ -3,11 +3,12 @@
 import inspect
 from typing import Any
 
-from omegaconf import OmegaConf
+import yaml
 from rich.console import Console
 
 from harness.config.grid import options_of
-from harness.config.planner import SECTIONS, Request, nested
+from harness.config.interpolation import nested
+from harness.config.planner import SECTIONS, Request
 from harness.plugin.fields import fields_of, format_value, values_of
 from harness.runs.plan import Plan
 
@@ -75,7 +76,9 @@ def show_config(plan: Plan, console: Console) -> None:
         names = {f"{choice.kind}.name": choice.name for choice in method.choices}
         values = method.task_settings() | names | method.method_settings(plan.registry)
         values |= {"seed": seeds[0] or 0} | values_of(plan.sweep)
-        console.print("---\n" * bool(place) + OmegaConf.to_yaml(nested(values)), end="")
+        if place:
+            console.print("---")
+        console.print(yaml.safe_dump(nested(values), allow_unicode=True, sort_keys=False), end="")
 
 
 def summary(preset: Any) -> str:

@@ -37,10 +37,16 @@ class Composer:
                 raise InputError(f"--config-dir {folder} is no folder.")
         self.options = {kind: set(plugins) for kind, plugins in registry.plugins.items()}
         self._from_yaml: set[tuple[str, str]] = set()
-        for file in (file for folder in self._folders for file in folder.glob("*/*.yaml")):
-            self.options.setdefault(file.parent.name, set()).add(file.stem)
-            self._from_yaml.add((file.parent.name, file.stem))
-        self._loose: dict[tuple[str, str], Path] = {}
+        self._loose: dict[tuple[str, str], Path] = {}  # the files that are handed to Hydra as read
+        for folder in reversed(self._folders):
+            for file in folder.glob("*/*.yaml"):
+                option = (file.parent.name, file.stem)
+                if file.parent == CONF / "tables":  # layouts for the report, and no group
+                    continue
+                self.options.setdefault(file.parent.name, set()).add(file.stem)
+                self._from_yaml.add(option)
+                if file.parent.name == "experiment" and folder != CONF:
+                    self._loose[option] = file
         self._composed: dict[tuple[Any, ...], tuple[dict[str, Any], dict[str, Any]]] = {}
 
     def option(self, group: str, value: Any) -> str | None:
@@ -77,9 +83,9 @@ class Composer:
     def _load(self, choices: Mapping[str, str | None]) -> tuple[dict[str, Any], dict[str, Any]]:
         search_path = ConfigSearchPathImpl()
         search_path.append("hydra", "pkg://hydra.conf")
+        search_path.append("schema", "structured://")
         for folder in self._folders:
             search_path.append("main", f"file://{folder}")
-        search_path.append("schema", "structured://")
         overrides = [
             f"{'' if group in _GROUPS else '+'}{group}={name or 'null'}"
             for group, name in choices.items()
@@ -99,6 +105,19 @@ class Composer:
         }
         return flatten(tree), own
 
+    def _with_choices_as_sweep(self, experiment: Any) -> Any:
+        """Take `optimizer: adam`, or a list of names, as it would be taken on the command line."""
+        tree = OmegaConf.to_container(experiment)
+        if not isinstance(tree, dict):
+            raise InputError("An experiment file holds settings as `name: value`, and no list.")
+        for group in _GROUPS:
+            if isinstance(tree.get(group), str | list):
+                names = tree.pop(group)
+                sweep = names if isinstance(names, str) else ",".join(map(str, names))
+                sweeper = tree.setdefault("hydra", {}).setdefault("sweeper", {})
+                sweeper.setdefault("params", {}).setdefault(group, sweep)
+        return OmegaConf.create(tree)
+
     @contextmanager
     def _store(self) -> Iterator[None]:
         """Lend Hydra's global store the plugins, and leave it as it was."""
@@ -109,11 +128,15 @@ class Composer:
             version.setbase("1.3")
             for group, plugins in self._registry.plugins.items():
                 for name in (*plugins, _ANY_PLUGIN):
-                    store.store(name, {"name": name}, group)
+                    if (group, name) not in self._from_yaml:
+                        store.store(name, {"name": name}, group)
             for (group, name), file in self._loose.items():
-                is_global = "@package _global_" in file.read_text(encoding="utf-8")
-                package = "_global_" if is_global or group == "experiment" else None
-                store.store(name, OmegaConf.load(file), group, package)
+                node: Any = OmegaConf.load(file)
+                if group == "experiment":
+                    store.store(name, self._with_choices_as_sweep(node), group, "_global_")
+                else:
+                    is_global = "@package _global_" in file.read_text(encoding="utf-8")
+                    store.store(name, node, group, "_global_" if is_global else None)
             yield
         finally:
             store.repo = before

@@ -9,19 +9,20 @@ from typing import Any
 from hydra.core.override_parser.types import Glob
 
 from harness.config.composer import Composer, flatten
-from harness.config.overrides import MAX_RUNS, RESET, parse
+from harness.config.overrides import MAX_RUNS, RESET, Axes, parse
+from harness.config.suite import listed_problems
 from harness.errors import InputError
 from harness.plugin.contracts import needs_optimizer
 from harness.plugin.fields import fields_of, format_value
 from harness.plugin.registry import Registry
-
-Axes = dict[str, list[Any]]
+from harness.runs.plan import Listing
 
 
 @dataclass(frozen=True)
 class Point:
     values: dict[str, Any]
     choices: Mapping[str, str | None]  # the option taken from each group
+    listing: Listing
 
 
 def expand(axes: Axes, composer: Composer, registry: Registry, has_frame: bool) -> Iterator[Point]:
@@ -29,26 +30,29 @@ def expand(axes: Axes, composer: Composer, registry: Registry, has_frame: bool) 
     count = 0
     for experiment in options_of("experiment", axes.get("experiment", [None]), composer):
         start = {"experiment": experiment} if experiment or "experiment" in axes else {}
-        declared = composer.compose(start | _first_choices(axes, composer))[1]["params"]
-        swept = (parse(f"{key}={format_value(value)}") for key, value in declared.items())
-        merged = {each.key: each.values for each in swept} | axes
-        merged.pop("experiment", None)
-        groups = {
-            key: options_of(key, merged.pop(key), composer)
-            for key in list(merged)
-            if key in composer.options
-        }
-        for picked in product(*groups.values()):
+        own, hydra = composer.compose(start | _first_choices(axes, composer))
+        swept = (parse(f"{key}={format_value(value)}") for key, value in hydra["params"].items())
+        declared = {each.key: each.values for each in swept}
+        for listing, merged in listed_problems(own, declared, axes):
+            merged.pop("experiment", None)
             own_data = has_frame or "data.path" in merged
-            values, choices = _compose(
-                start | dict(zip(groups, picked, strict=True)), own_data, composer
-            )
-            applying = _applying(merged, values, registry)
-            count += math.prod(map(len, applying.values()))
-            limit_runs(count)
-            for combination in product(*applying.values()):
-                point = values | dict(zip(applying, combination, strict=True))
-                yield Point({k: v for k, v in point.items() if v is not RESET}, choices)
+            if own_data:
+                merged.pop("data.station", None)
+            groups = {
+                key: options_of(key, merged.pop(key), composer)
+                for key in list(merged)
+                if key in composer.options
+            }
+            for picked in product(*groups.values()):
+                chosen = start | dict(zip(groups, picked, strict=True))
+                values, choices = _compose(chosen, own_data, composer)
+                applying = _applying(merged, values, registry)
+                count += math.prod(map(len, applying.values()))
+                limit_runs(count)
+                for combination in product(*applying.values()):
+                    point = values | dict(zip(applying, combination, strict=True))
+                    kept = {key: value for key, value in point.items() if value is not RESET}
+                    yield Point(kept, choices, listing)
 
 
 def limit_runs(count: int) -> None:
@@ -82,7 +86,11 @@ def _compose(
     if (own_data or values.get("data.path")) and values.get("data.source"):
         values, hydra = composer.compose(picked | {"data": "file"})
     choices = hydra["choices"]
-    plain = {key: value for key, value in values.items() if not key.startswith("per_")}
+    plain = {
+        key: value
+        for key, value in values.items()
+        if not key.startswith(("per_", "problems.")) and key != "suite"
+    }
     for group, name in choices.items():
         plain |= flatten(values.get(f"per_{group}.{name}") or {})
     return plain, choices

@@ -3,19 +3,24 @@
 import glob
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, QuotedString
+from hydra.core.override_parser.types import Glob, IntervalSweep, QuotedString
 from hydra.errors import HydraException
 
+from harness.config.interpolation import Verbatim, has_reference, resolved
 from harness.data.settings import DataSettings
 from harness.errors import InputError
-from harness.plugin.fields import hints_of, takes_text
+from harness.plugin.fields import Range, hints_of, takes_text
 from harness.settings import SweepSettings
+
+Axes = dict[str, list[Any]]  # the values that each key takes in a sweep
 
 MAX_RUNS = 200_000
 RESET = object()  # the value of `~key`: back to the default
@@ -28,6 +33,14 @@ _TEXT_KEYS = {
 }
 _NEVER_SPLIT = {"study", "output", "data.date_format"}
 _FUNCTION = re.compile(r"(choice|range|sort|shuffle|tag|str)\(.*\)")
+_INTERVAL = re.compile(r"(tag\(.*,\s*|int\()*interval\(.*\)")
+_ESCAPED = r"\\([][(){}:=, ])"  # as in Hydra's grammar
+_TOKEN = re.compile(
+    r"""(?:^|(?<=[\[,]))\s*(?:"[^"]*"|'[^']*')"""  # a quoted value
+    r"|\$\{(?:[^{}]|\{[^{}]*\})*\}"  # a reference
+    rf"|{_ESCAPED}|.",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,21 @@ def parse(argument: str) -> Override:
     return Override(key, values)
 
 
+def retyped(key: str, value: Any) -> Any:
+    """A value that came as text, from the environment or a YAML file, as if it had been typed."""
+    if not isinstance(value, str) or key in _TEXT_KEYS:
+        return Verbatim(value) if isinstance(value, str) else value
+    with suppress(InputError):
+        if len(values := _hydra_values(key, value)) == 1:
+            return values[0]
+    return value
+
+
+def is_interval(value: Any) -> bool:
+    """Whether a YAML file's value is a search space, written as on the command line."""
+    return isinstance(value, str) and bool(_INTERVAL.fullmatch(value.strip()))
+
+
 def _hydra_values(key: str, text: str) -> list[Any]:
     try:
         override = OverridesParser.create().parse_override(f"key={text}")
@@ -70,14 +98,27 @@ def _hydra_values(key: str, text: str) -> list[Any]:
         raise InputError(f"Cannot read {key}={text}: {reason}. Check its brackets.") from error
     if isinstance(override._value, Glob):
         return [override._value]
-    if override.is_interval_sweep():
-        raise InputError(f"{key}={text} has no finite grid: use range(...), a list, or tune=N.")
+    if isinstance(override._value, IntervalSweep):
+        return [_search_range(key, text, override._value)]
     if not override.is_sweep_override():
         return [override.value()]
-    values = list(islice(override.sweep_iterator(), MAX_RUNS + 1))
+    try:
+        values = list(islice(override.sweep_iterator(), MAX_RUNS + 1))
+    except (ValueError, ArithmeticError, HydraException) as error:
+        raise InputError(f"{key}={text} gives no values: its step must not be 0.") from error
     if not 0 < len(values) <= MAX_RUNS:
         raise InputError(f"{key}={text} must give from 1 to {MAX_RUNS:,} values.")
     return [_plain(value) for value in values]
+
+
+def _search_range(key: str, text: str, interval: IntervalSweep) -> Range:
+    is_log = "log" in interval.tags
+    if not interval.start < interval.end or (is_log and interval.start <= 0):
+        raise InputError(
+            f"{key}={text} is no search space: the lower end comes first, and must be above 0 on "
+            "a log scale."
+        )
+    return Range(interval.start, interval.end, is_log)
 
 
 def _plain(value: Any) -> Any:
@@ -89,7 +130,9 @@ def _plain(value: Any) -> Any:
 
 
 def _text_values(key: str, text: str) -> list[Any]:
-    if key in _NEVER_SPLIT or (key == "data.path" and _is_file(text)):
+    if key == "data.path" and _is_file(text):
+        return [Verbatim(text)]
+    if key in _NEVER_SPLIT:
         return [_unquoted(text)]
     values = [
         [_unquoted(item) for item in _split(piece[1:-1]) if item]
@@ -103,7 +146,7 @@ def _text_values(key: str, text: str) -> list[Any]:
 def _split(text: str) -> list[str]:
     """At the commas that no bracket or quote encloses."""
     pieces, depth = [""], 0
-    for token in re.findall(r"""(?:^|(?<=[\[,]))\s*(?:"[^"]*"|'[^']*')|.""", text, re.DOTALL):
+    for token in (match[0] for match in _TOKEN.finditer(text)):
         depth = max(0, depth + (token in ("(", "[")) - (token in (")", "]")))
         if token == "," and not depth:
             pieces.append("")
@@ -116,7 +159,9 @@ def _unquoted(text: str) -> str | None:
     text = text.strip()
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         return text[1:-1]
-    return None if text == "null" else text
+    if text == "null":
+        return None
+    return text if _is_file(text) else re.sub(_ESCAPED, r"\1", text)
 
 
 def _is_file(text: str) -> bool:
@@ -124,11 +169,21 @@ def _is_file(text: str) -> bool:
 
 
 def _matching_files(value: Any) -> list[Any]:
-    if not isinstance(value, str) or _is_file(value):
+    """The files that one value of data.path sweeps over. A list is one choice: files to join."""
+    if isinstance(value, list):
+        return [[Verbatim(path) if path and _is_file(path) else path for path in value]]
+    if not isinstance(value, str):
         return [value]
+    if has_reference(value) and not _is_file(value):
+        try:
+            value = Verbatim(resolved({"path": value}, {}, datetime.now())["path"])
+        except InputError:  # it names another setting, and is resolved with the rest
+            return [value]
+    if _is_file(value):
+        return [Verbatim(value)]
     pattern = re.sub(r"^glob\((.*)\)$", r"\1", value)
     if not re.search(r"[*?[]", pattern):
         return [value]
     if files := sorted(glob.glob(str(Path(pattern).expanduser()), recursive=True)):  # noqa: PTH207
-        return files
+        return list(map(Verbatim, files))
     raise InputError(f"No file matches data.path={value}. Check the folder and the pattern.")

@@ -4,21 +4,20 @@ import argparse
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
 from harness.config.composer import Composer
-from harness.config.grid import Axes, Point, expand, limit_runs
-from harness.config.overrides import RESET, parse
+from harness.config.grid import Point, expand, limit_runs
+from harness.config.interpolation import has_reference, resolved
+from harness.config.overrides import RESET, Axes, is_interval, parse, retyped
 from harness.data.settings import DataSettings, SplitSettings
 from harness.errors import InputError, unknown
 from harness.metrics import METRICS
 from harness.plugin.choice import Choice
 from harness.plugin.contracts import needs_optimizer
-from harness.plugin.fields import fields_of, format_value, updated, values_of
+from harness.plugin.fields import Range, fields_of, updated, values_of
 from harness.plugin.registry import PluginFile, Registry
 from harness.runs.plan import Method, Plan
 from harness.settings import Budget, RunSettings, SweepSettings
@@ -53,6 +52,7 @@ class Request:
         self.command = [each for each in arguments if each not in ("-m", "--multirun")]
         self.own: dict[str, str] = {}  # keys that a subcommand takes for itself, as typed
         self.axes: Axes = {}
+        self._now = datetime.now()
         for argument in self.flags.overrides:
             key, _, text = argument.partition("=")
             if key in own_keys:
@@ -70,8 +70,8 @@ class Request:
             if key.startswith(prefix) and name.partition(".")[0] in (names or fields_of(owner)):
                 if len(values) > 1:
                     raise InputError(f"{key} takes one value here, not a sweep.")
-                changes |= {} if values[0] is RESET else {name: values[0]}
-        return updated(owner, changes, prefix)
+                changes |= {} if values[0] is RESET else {key: values[0]}
+        return updated(owner, _below(prefix, self._resolved(changes)), prefix)
 
     def plan(self, has_frame: bool = False) -> Plan:
         points = self._points(has_frame)
@@ -79,19 +79,27 @@ class Request:
         sweep = _sweep_settings([point.values for point in points])
         used: set[str] = set()
         for point in points:
-            method = self._method(point.values, point.choices)
             first = _section("", RunSettings(), point.values).seed
-            used |= {f"{each.kind}.{key}" for each in method.choices for key in each.changes}
-            labels = [each.label for each in method.choices]
-            identity = [labels, method.task_settings(), method.method_settings(self.registry)]
-            seeds = methods.setdefault(json.dumps(identity, sort_keys=True), (method, {}))[1]
-            seedless = getattr(method.model.plugin(self.registry).preset, "deterministic", False)
-            seedless = seedless and not method.optimizer
-            seeds |= dict.fromkeys([None] if seedless else range(first, first + sweep.seeds))
-            limit_runs(len(methods) * len(seeds))
+            for method in _each_fold(self._method(point, sweep)):
+                used |= {
+                    f"{choice.kind}.{key}"
+                    for choice in method.choices
+                    for key in (*choice.changes, *choice.spaces)
+                }
+                seeds = methods.setdefault(self._identity(method), (method, {}))[1]
+                preset = method.model.plugin(self.registry).preset
+                seedless = getattr(preset, "deterministic", False) and not method.optimizer
+                seeds |= dict.fromkeys([None] if seedless else range(first, first + sweep.seeds))
+                limit_runs(len(methods) * len(seeds))
         planned = [(method, list(seeds)) for method, seeds in methods.values()]
         self._check_plugin_keys(points, used, [method for method, _ in planned])
         return Plan(planned, sweep, self.registry, self.files, self.command)
+
+    def _identity(self, method: Method) -> str:
+        """Equal for two points of the grid that ask for the same runs."""
+        labels = [(choice.label, repr(choice.spaces)) for choice in method.choices]
+        settings = method.task_settings() | method.method_settings(self.registry)
+        return json.dumps([labels, method.listing.problem, settings], sort_keys=True)
 
     def _use_plugins(self, paths: Iterable[str]) -> None:
         self.files = tuple(map(PluginFile.read, paths))
@@ -103,11 +111,18 @@ class Request:
         if "plugins" in self.axes or not (isinstance(experiment, str) or self.flags.config_dir):
             return
         # Any loaded plugins stand in for the file's own choices, which may not be loaded yet.
-        choices = {kind: next(iter(plugins)) for kind, plugins in self.registry.plugins.items()}
-        chosen = experiment and self.composer.option("experiment", experiment)
-        values, _ = self.composer.compose({**choices, "experiment": chosen})
+        choices: dict[str, Any] = {
+            kind: next(iter(plugins)) for kind, plugins in self.registry.plugins.items()
+        }
+        if isinstance(experiment, str):
+            choices["experiment"] = self.composer.option("experiment", experiment)
+        values, _ = self.composer.compose(choices)
         if "plugins" in values:
-            self._use_plugins(_section("", SweepSettings(), values).plugins)
+            self._use_plugins(
+                _section(
+                    "", SweepSettings(), self._resolved({"plugins": values["plugins"]})
+                ).plugins
+            )
 
     def _points(self, has_frame: bool) -> list[Point]:
         self._use_plugins_named_in_yaml()
@@ -120,7 +135,9 @@ class Request:
 
     def _check_core_key(self, key: str) -> None:
         section, _, name = key.partition(".")
-        if key in self.composer.options or (name and section in self.registry.plugins):
+        if key in (*self.composer.options, "problems") or (
+            name and section in self.registry.plugins
+        ):
             return
         if key.startswith("hydra"):
             raise InputError(f"{key} has no effect here: use output, study, workers or cluster.")
@@ -161,58 +178,64 @@ class Request:
                 f"No {kind} in this command has {key}; {', '.join(owners)} would.{hint}"
             )
 
-    def _method(self, values: Mapping[str, Any], choices: Mapping[str, str | None]) -> Method:
+    def _method(self, point: Point, sweep: SweepSettings) -> Method:
+        values, choices = point.values, point.choices
         data = _section("data.", DataSettings(), values)
         paths = tuple(str(Path(path).expanduser().resolve()) for path in data.path)
         described = choices["data"] not in ("file", data.source) and "data.path" not in self.axes
         method = Method(
             replace(data, path=paths),
             _section("split.", SplitSettings(), values),
-            self._choice("model", values, choices),
+            self._choice("model", point, sweep),
             data_label=str(choices["data"]) if described else "",
             experiment=choices.get("experiment") or "",
+            listing=point.listing,
         )
         budget, run = _section("budget.", Budget(), values), _section("", RunSettings(), values)
         if not needs_optimizer(method.model.plugin(self.registry).preset):
             return method
-        optimizer = self._choice("optimizer", values, choices)
-        loss = self._choice("loss", values, choices)
+        optimizer, loss = (self._choice(kind, point, sweep) for kind in ("optimizer", "loss"))
         return replace(method, optimizer=optimizer, loss=loss, budget=budget, device=run.device)
 
-    def _choice(self, kind: str, values: Mapping[str, Any], choices: Mapping[str, Any]) -> Choice:
-        changes = _below(f"{kind}.", values)
-        return Choice(kind, changes.pop("name"), choices[kind], changes).narrowed(self.registry)
+    def _choice(self, kind: str, point: Point, sweep: SweepSettings) -> Choice:
+        changes = _below(f"{kind}.", point.values)
+        name, label = changes.pop("name"), str(point.choices[kind])
+        choice = Choice(kind, name, label, changes).narrowed(self.registry)
+        if label == name and (path := choice.changes.get("class_path")):
+            label = str(path).replace(":", ".").rpartition(".")[2] or name
+        spaces = {key: value for key, value in choice.changes.items() if isinstance(value, Range)}
+        fixed = {key: value for key, value in choice.changes.items() if key not in spaces}
+        choice = Choice(kind, name, label, fixed, spaces)
+        for key, space in spaces.items():
+            if kind == "loss":
+                raise InputError(f"loss.{key} cannot be tuned: losses are never compared.")
+            if not sweep.tune:
+                raise InputError(
+                    f"{kind}.{key}=interval(...) is a search space: add tune=20 to search it, or "
+                    "sweep a list or range(...)."
+                )
+            for end in (space.low, space.high):  # both must be values that the setting takes
+                choice.changed({key: end}).settings(self.registry)
+        return choice
 
     def _resolved(self, values: dict[str, Any]) -> dict[str, Any]:
-        """Fill in ${...}, which may name any setting."""
-        if not any("${" in format_value(value) for value in values.values()):
-            return values
-        known = dict(_DEFAULTS)
-        for kind in self.registry.plugins:
-            known |= Choice(kind, values[f"{kind}.name"], "").settings(self.registry)
-        tree: Any = OmegaConf.create(nested(known | values))
-        try:
-            flat: Any = OmegaConf.to_container(tree, resolve=True)
-        except OmegaConfBaseException as error:
-            raise InputError(f"Cannot resolve ${{...}}: {str(error).splitlines()[0]}.") from error
-        return {key: _lookup(flat, key) for key in values}
+        """With ${...} filled in, which may name any setting, and a YAML's search spaces read."""
+        wanted = {key: value for key, value in values.items() if has_reference(value)}
+        if wanted:
+            known = dict(_DEFAULTS)
+            for kind in self.registry.plugins:
+                if name := values.get(f"{kind}.name"):
+                    known |= Choice(kind, name, "").settings(self.registry)
+            wanted = resolved(wanted, known | values, self._now)
+        wanted |= {key: value for key, value in values.items() if is_interval(value)}
+        return values | {key: retyped(key, value) for key, value in wanted.items()}
 
 
-def nested(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The reverse of `flatten`."""
-    tree: dict[str, Any] = {}
-    for key, value in values.items():
-        section, _, name = key.partition(".")
-        if name:
-            tree.setdefault(section, {})[name] = value
-        else:
-            tree[key] = value
-    return tree
-
-
-def _lookup(tree: Mapping[str, Any], key: str) -> Any:
-    section, _, name = key.partition(".")
-    return tree[section][name] if name else tree[key]
+def _each_fold(method: Method) -> list[Method]:
+    split = method.split
+    if not split.folds or split.fold:
+        return [method]
+    return [replace(method, split=replace(split, fold=k)) for k in range(1, split.folds + 1)]
 
 
 def _below(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -221,6 +244,12 @@ def _below(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _section(prefix: str, owner: Any, values: Mapping[str, Any]) -> Any:
     own = {k: v for k, v in _below(prefix, values).items() if prefix or k in fields_of(owner)}
+    for key, value in own.items():
+        if isinstance(value, Range):
+            raise InputError(
+                f"{prefix}{key} cannot be tuned, as a model's or an optimizer's settings can: "
+                "sweep a list or range(...)."
+            )
     return updated(owner, own, prefix)
 
 

@@ -25,7 +25,7 @@ class Facts(Keyed):
     synthetic: bool
     credit: str
     series: str  # a digest of the target's record, as cut by data.start and data.end
-    version: str = ""  # a digest of the target's whole record, as it was read
+    version: str = ""  # a digest of the whole table, as it was read
     sketch: list[int] = field(default_factory=list)  # of that record; see harness.data.sketch
     flood: float | None = None  # the event scores' thresholds, in the target's unit
     drought: float | None = None

@@ -3,6 +3,9 @@
 This is a bottom-k sketch (Cohen and Kaplan, 2007) of the record's pairs of time and value.
 """
 
+import hashlib
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -18,3 +21,12 @@ def sketch_of(record: pd.Series) -> list[int]:
     pairs = seconds << 32 ^ changes.to_numpy().view(np.uint32)
     marks = pd.util.hash_array(pairs) >> np.uint64(16)  # short enough to be exact in any JSON
     return np.sort(marks)[:SKETCH_SIZE].tolist()
+
+
+def version_of(parts: Iterable[pd.DataFrame]) -> str:
+    """A digest of every reading in a table, which tells two versions of one record apart."""
+    digest = hashlib.sha256()
+    for part in parts:
+        for values in (part.index.to_numpy(), *(part[name].to_numpy() for name in part)):
+            digest.update(np.ascontiguousarray(values).view(np.uint8).data)
+    return digest.hexdigest()[:16]

@@ -13,11 +13,14 @@ from harness.data.synthetic import karst, urban
 from harness.errors import InputError
 
 
-def load_table(data: DataSettings, frame: pd.DataFrame | None = None) -> Table:
+def load_table(
+    data: DataSettings, frame: pd.DataFrame | None = None, fallback: dict[str, str] | None = None
+) -> Table:
+    """The series that the settings name, or `frame`. `fallback` settles what a file leaves open."""
     if frame is not None:
-        return from_frame(frame, data)
+        return from_frame(frame, data, fallback)
     if data.path:
-        return read_files(data)
+        return read_files(data, fallback)
     if data.source is None:
         raise InputError("There is no data: give data.path=FILE, or data=fulda.")
     bundled = {"fulda": _fulda, "karst_synthetic": karst, "urban_synthetic": urban}

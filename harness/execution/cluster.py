@@ -20,7 +20,7 @@ from harness.execution.worker import Worker
 if TYPE_CHECKING:
     from harness.data.task import Task
     from harness.records import RunResult
-    from harness.runs.runner import Job
+    from harness.runs.jobs import Job
 
 _CONNECT_SECONDS = 10
 _RUNS_PER_THREAD = 2  # the second hides the network's delay

@@ -9,12 +9,13 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import TYPE_CHECKING, Protocol, Self
 
 from harness.execution.cluster import DaskBackend
+from harness.execution.cores import available_cores
 from harness.execution.local import LocalBackend
 
 if TYPE_CHECKING:
     from harness.data.task import Task
     from harness.records import RunResult
-    from harness.runs.runner import Job
+    from harness.runs.jobs import Job
 
 _TICK = 0.1
 # A worker takes about a second to start. By default the work spreads over the cores once it has
@@ -51,7 +52,8 @@ class Executor:
         cluster: str | None = None,
         notify: Callable[[str], None] = lambda line: print(line, file=sys.stderr),
     ) -> None:
-        self._workers, self._cluster, self._notify = workers, cluster, notify
+        self._cluster, self._notify = cluster, notify
+        self.cores = workers or available_cores()  # of this machine
         self._backend: Backend | None = None
         self._spread = workers is not None
         self._seconds = 0.0  # spent in earlier calls of `run`
@@ -96,7 +98,7 @@ class Executor:
     def _connect(self) -> Backend:
         if self._cluster:
             return DaskBackend(self._cluster, self._notify)
-        return LocalBackend(self._workers)
+        return LocalBackend(self.cores)
 
     def _judge(self, seconds: float, share_done: float) -> None:
         expected = seconds / max(share_done, 1e-9)

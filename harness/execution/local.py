@@ -11,7 +11,7 @@ from harness.execution.worker import Worker
 if TYPE_CHECKING:
     from harness.data.task import Task
     from harness.records import RunResult
-    from harness.runs.runner import Job
+    from harness.runs.jobs import Job
 
 
 class ThisProcess:
@@ -36,8 +36,8 @@ class ThisProcess:
 
 
 class LocalBackend:
-    def __init__(self, cores: int | None) -> None:
-        self._cores = cores or _available_cores()
+    def __init__(self, cores: int) -> None:
+        self._cores = cores
         self._busy: dict[Future[RunResult], Worker | ThisProcess] = {}
         self._idle: list[Worker] = []
 
@@ -69,9 +69,3 @@ class LocalBackend:
                 return worker
             worker.close()
         return Worker()
-
-
-def _available_cores() -> int:
-    from loky import cpu_count  # unlike os.cpu_count, it heeds affinity and container quotas
-
-    return cpu_count()

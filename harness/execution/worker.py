@@ -9,7 +9,7 @@ from harness.execution.child import Child, ChildDiedError, tell
 if TYPE_CHECKING:
     from harness.data.task import Task
     from harness.records import RunResult
-    from harness.runs.runner import Job
+    from harness.runs.jobs import Job
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"

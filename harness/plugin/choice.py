@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.plugin.contracts import Optimizer
-from harness.plugin.fields import fields_of, hints_of, updated, values_of
+from harness.plugin.fields import Range, fields_of, hints_of, updated, values_of
 from harness.plugin.registry import Plugin, Registry
 
 
@@ -16,10 +16,11 @@ from harness.plugin.registry import Plugin, Registry
 class Choice:
     """A field typed `Optimizer | str` names a stage, whose settings are `field.setting`."""
 
-    kind: str  # "model" or "optimizer"
+    kind: str  # "model", "optimizer" or "loss"
     name: str  # the plugin's
-    label: str  # the same, or the name of a YAML file that builds on it
+    label: str  # the same, a YAML file's that builds on it, or the class's behind a class_path
     changes: Mapping[str, Any] = field(default_factory=dict)
+    spaces: Mapping[str, Range] = field(default_factory=dict)  # the user's own, for tuning
 
     def build(self, registry: Registry) -> Any:
         """A fresh copy each time, so that no state carries over from one run to the next."""
@@ -72,6 +73,20 @@ class Choice:
 
     def plugin(self, registry: Registry) -> Plugin:
         return registry.get(self.kind, self.name)
+
+    def hint(self, key: str, registry: Registry) -> Any:
+        """The type of a setting, which may be a stage's; None for an entry of a mapping."""
+        name, _, rest = key.partition(".")
+        if stage := rest and self.stages(registry).get(name):
+            return stage.hint(rest, registry)
+        return None if rest else hints_of(self._preset(registry)).get(name)
+
+    def class_path(self, registry: Registry) -> str | None:
+        """The library class that an adapter stands for, if this plugin is one."""
+        preset = self._preset(registry)
+        if "class_path" not in fields_of(preset):
+            return None
+        return self.changes.get("class_path", preset.class_path)
 
     def _preset(self, registry: Registry) -> Any:
         return self.plugin(registry).preset

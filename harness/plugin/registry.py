@@ -54,6 +54,13 @@ class Plugin:
     preset: Any
     origin: str  # a distribution's name, or a file's path
     module: ModuleType
+    file: PluginFile | None = None  # unless it is installed
+
+    @property
+    def package(self) -> Path:
+        """The folder of the package that holds its hooks, or else its module's file."""
+        outermost = sys.modules[self.module.__name__.partition(".")[0]]
+        return Path(getattr(outermost, "__path__", [outermost.__file__])[0]).resolve()
 
 
 class Registry:
@@ -65,14 +72,16 @@ class Registry:
         for entry in entry_points(group=hooks.PROJECT):
             self._add(entry.dist.name if entry.dist else entry.name, entry.load)
         for file in dict.fromkeys(files):
-            self._add(file.path, partial(_import_file, file))
+            self._add(file.path, partial(_import_file, file), file)
 
     def get(self, kind: str, name: str) -> Plugin:
         if name not in self.plugins[kind]:
             raise unknown(kind, name, self.plugins[kind])
         return self.plugins[kind][name]
 
-    def _add(self, origin: str, load: Callable[[], ModuleType]) -> None:
+    def _add(
+        self, origin: str, load: Callable[[], ModuleType], file: PluginFile | None = None
+    ) -> None:
         try:
             module = load()
             offered = self._offered_by(module)
@@ -86,7 +95,7 @@ class Registry:
                     f"The {kind} '{name}' comes from both {self.plugins[kind][name].origin} and "
                     f"{origin}. Rename it in one of them, or remove one."
                 )
-            self.plugins[kind][name] = Plugin(preset, origin, module)
+            self.plugins[kind][name] = Plugin(preset, origin, module, file)
 
     def _offered_by(self, module: ModuleType) -> list[tuple[str, str, Any]]:
         self._manager.register(module)  # one at a time, so that a fault has one owner
@@ -101,9 +110,7 @@ class Registry:
         finally:
             self._manager.unregister(module)
         if not offered:
-            raise TypeError(
-                "it has no harness_optimizers or harness_models under @harness.hookimpl"
-            )
+            raise TypeError(f"it has none of {', '.join(_HOOKS.values())} under @harness.hookimpl")
         for each in offered:
             _require_contract(*each)
         return offered
@@ -131,7 +138,8 @@ def _import_file(file: PluginFile) -> ModuleType:
         path.write_bytes(file.source)
     module = ModuleType(name)
     module.__file__, module.__spec__ = str(path), importlib.util.spec_from_file_location(name, path)
-    vars(module)["__source_digest__"] = digest
+    if str(path.parent) not in sys.path:  # last, so that its neighbours shadow no library
+        sys.path.append(str(path.parent))
     sys.modules[name] = module  # dataclasses look their module up
     exec(compile(file.source, path, "exec"), vars(module))
     return module

@@ -5,89 +5,127 @@ import inspect
 import json
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from types import ModuleType
+from pkgutil import resolve_name
 from typing import Any
 
-from harness.plugin.registry import Plugin
+from harness.plugin.choice import Choice
+from harness.plugin.registry import BUNDLED, Plugin, Registry
+from harness.plugin.source import is_installed, neighbours, source_digest, summarize
 
-_CORE = Path(__file__).parents[1]
-_NOT_COMPUTING = {"cli", "config", "execution", "report", "testing", "tracking"}
-_LIBRARIES = (
-    "optimizer-harness",
-    "numpy",
-    "numba",
-    "pandas",
-    "scipy",
-    "torch",
-    "pymoo",
-    "scikit-learn",
+CORE = "core"  # the key of the harness's own code, its bundled plugins included
+
+_PACKAGE = Path(__file__).parents[1]
+# The reader is left out because the samples that it gives are hashed themselves.
+_COMPUTING = (
+    "compiled/*.py",
+    "data/*.py",
+    "metrics/formulas.py",
+    "plugin/conceptual.py",
+    "runs/runner.py",
+    "training/*.py",
 )
+_LIBRARIES = (BUNDLED, "numpy", "numba", "pandas", "scipy", "torch", "pymoo", "scikit-learn")
 
 
 def digest(value: Any) -> str:
+    """Sixteen hexadecimal digits that stand for a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def code_digest(plugins: Iterable[Plugin]) -> str:
-    modules = {m for p in plugins for m in (p.module, inspect.getmodule(type(p.preset))) if m}
-    return digest([_core_digest(), sorted({_module_digest(module) for module in modules})])
+def code_digest(code: dict[str, str]) -> str:
+    """One digest for all of `Code.of`. It holds no path, so a file may move."""
+    return digest(sorted(set(code.values())))
+
+
+class Code:
+    """The code behind a registry's plugins. A user's files are read once for each instance."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._digests: dict[str, str] = {}
+        self._libraries: dict[str, set[str]] = {}
+
+    def of(self, choices: Iterable[Choice]) -> dict[str, str]:
+        """A digest for each thing that may change on its own: the core, a plugin, a class."""
+        code = {CORE: _core_digest(self._registry.get("model", "persistence").package)}
+        for part in self._parts(choices):
+            plugin = part.plugin(self._registry)
+            if plugin.origin != BUNDLED:
+                own = self._plugin_digest(plugin)
+                code |= {f"the {part.kind} {part.name}": own, plugin.origin: own}
+            if path := part.class_path(self._registry):
+                code[path] = self._class_digest(path)
+        return code
+
+    def versions(self, choices: Iterable[Choice]) -> dict[str, str]:
+        """Of Python, of the harness's libraries, and of those that these plugins import."""
+        imported: set[str] = set()
+        for owner in self.of(choices):
+            imported |= self._libraries.get(owner, set())
+        names = [*_LIBRARIES]
+        for module in sorted(imported - sys.stdlib_module_names - {"harness"}):
+            names += _distributions().get(module, ())
+        python = ".".join(map(str, sys.version_info[:3]))
+        return {"python": python} | {name: v for name in names if (v := _version(name))}
+
+    def _parts(self, choices: Iterable[Choice]) -> list[Choice]:
+        return [part for choice in choices for part in choice.parts(self._registry)]
+
+    def _plugin_digest(self, plugin: Plugin) -> str:
+        if plugin.origin not in self._digests:
+            if plugin.file:  # as it was read, which is what runs
+                path = Path(inspect.getfile(plugin.module))
+                sources = [plugin.file.source]
+                files = neighbours(path, plugin.file.source)
+            else:
+                sources, files = [], _with_neighbours(_files_in(plugin.package))
+            self._note(plugin.origin, sources + [file.read_bytes() for file in files])
+        return self._digests[plugin.origin]
+
+    def _class_digest(self, path: str) -> str:
+        """Of the files that define the class and its ancestors."""
+        if path not in self._digests:
+            files = set()
+            with suppress(Exception):  # the plugin itself says what is wrong with the path
+                for ancestor in resolve_name(path).__mro__:
+                    with suppress(TypeError):  # built in
+                        files.add(Path(inspect.getfile(ancestor)).resolve())
+            self._note(path, [file.read_bytes() for file in _with_neighbours(files)])
+            self._libraries[path].add(path.replace(":", ".").partition(".")[0])
+        return self._digests[path]
+
+    def _note(self, owner: str, sources: list[bytes]) -> None:
+        summaries = [summarize(source) for source in sources]
+        self._digests[owner] = digest(sorted(summary.digest for summary in summaries))
+        self._libraries[owner] = {name for summary in summaries for name in summary.imports}
 
 
 @cache
-def versions() -> dict[str, str]:
-    found = {"python": ".".join(map(str, sys.version_info[:3]))}
-    for name in _LIBRARIES:
-        try:
-            found[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            continue
-    return found
+def _core_digest(bundled: Path) -> str:
+    files = {file for pattern in _COMPUTING for file in _PACKAGE.glob(pattern)}
+    return digest(sorted(map(source_digest, files | _files_in(bundled))))
+
+
+def _files_in(package: Path) -> set[Path]:
+    return set(package.rglob("*.py")) if package.is_dir() else {package}
+
+
+def _with_neighbours(files: set[Path]) -> set[Path]:
+    """A library's own imports are covered by its version, which is recorded."""
+    own = [file for file in files if not is_installed(file) and file.suffix == ".py"]
+    return files.union(*map(neighbours, own))
+
+
+_distributions = cache(metadata.packages_distributions)
 
 
 @cache
-def _core_digest() -> str:
-    files = _CORE.rglob("*.py")
-    return _files_digest(f for f in files if f.relative_to(_CORE).parts[0] not in _NOT_COMPUTING)
-
-
-@cache
-def _module_digest(module: ModuleType) -> str:
-    """Of a plugin's whole package; or of its file as it was read, and of the modules beside it."""
-    if own := getattr(module, "__source_digest__", None):
-        return digest([own, _files_digest(_imported_neighbours(module, set()))])
-    return _files_digest(_files_of(_outermost(module.__name__)))
-
-
-def _outermost(name: str) -> Any:
-    return sys.modules.get(name.partition(".")[0])
-
-
-def _files_of(module: ModuleType) -> set[Path]:
-    in_package = {
-        f for folder in getattr(module, "__path__", ()) for f in Path(folder).rglob("*.py")
-    }
-    return in_package or {Path(inspect.getfile(module))}
-
-
-def _imported_neighbours(module: ModuleType, found: set[Path]) -> set[Path]:
-    folder = Path(inspect.getfile(module)).parent
-    for value in list(vars(module).values()):
-        name = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
-        owner = _outermost(str(name))
-        if owner in (None, module) or not getattr(owner, "__file__", None):
-            continue
-        file = Path(owner.__file__).resolve()
-        if file.parent == folder and file not in found:
-            found.add(file)
-            _imported_neighbours(owner, found)
-        elif file.name == "__init__.py" and file.parent.parent == folder and file.parent != _CORE:
-            found |= _files_of(owner)
-    return found
-
-
-def _files_digest(files: Iterable[Path]) -> str:
-    sources = (file.read_bytes().replace(b"\r\n", b"\n") for file in files)
-    return digest(sorted(hashlib.sha256(source).hexdigest() for source in sources))
+def _version(distribution: str) -> str | None:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None

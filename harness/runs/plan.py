@@ -11,6 +11,15 @@ from harness.settings import Budget, SweepSettings
 
 
 @dataclass(frozen=True)
+class Listing:
+    """Where a method's problem stands in an experiment's list of problems, if it has one."""
+
+    suite: str = ""
+    problem: str = ""
+    classes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Method:
     """All that defines a run but its seed."""
 
@@ -23,10 +32,22 @@ class Method:
     data_label: str = ""  # the name of the user's YAML, if one describes the data
     experiment: str = ""
     loss: Choice | None = None  # only with an optimizer
+    listing: Listing = Listing()
 
     @property
     def choices(self) -> list[Choice]:
         return [choice for choice in (self.model, self.optimizer, self.loss) if choice]
+
+    def as_baseline(self, model: Choice) -> "Method":
+        """A model that fits itself, on this method's task."""
+        return Method(
+            self.data,
+            self.split,
+            model,
+            data_label=self.data_label,
+            experiment=self.experiment,
+            listing=Listing(self.listing.suite),
+        )
 
     def task_settings(self) -> dict[str, Any]:
         return _dotted("data", self.data) | _dotted("split", self.split)
@@ -48,6 +69,7 @@ class Plan:
     registry: Registry
     files: tuple[PluginFile, ...]
     command: list[str]
+    notes: tuple[str, ...] = ()  # on the pairings that were skipped
 
     @property
     def is_sweep(self) -> bool:

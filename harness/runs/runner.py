@@ -1,10 +1,9 @@
 """One run: fit a forecaster on the training block, then score it."""
 
-import re
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -14,79 +13,12 @@ from harness.data.task import Block, Period, Task
 from harness.errors import InputError
 from harness.metrics import score
 from harness.plugin.contracts import Forecaster
-from harness.plugin.registry import BUNDLED, PluginFile, Registry
-from harness.records import BASELINES, Record, RunResult, Status
-from harness.runs.identity import code_digest, digest, versions
-from harness.runs.plan import Method
+from harness.plugin.fields import plain
+from harness.plugin.registry import PluginFile, Registry
+from harness.records import Record, RunResult, Status
+from harness.runs.identity import Code, code_digest
+from harness.runs.jobs import Job, JobMaker  # noqa: F401
 from harness.training.threads import one_thread
-
-
-@dataclass(frozen=True)
-class Job:
-    """All that a worker needs besides the task."""
-
-    method: Method
-    files: tuple[PluginFile, ...]
-    trusted: bool  # only bundled plugins are involved
-    record: Record  # what is known before the run
-
-    @property
-    def run(self) -> str:
-        return self.record.run
-
-
-Work = list[tuple[Job, Task]]
-
-
-@dataclass(frozen=True)
-class JobMaker:
-    registry: Registry
-    files: tuple[PluginFile, ...] = ()
-    command: list[str] = field(default_factory=list)
-
-    def jobs(
-        self,
-        method: Method,
-        task: Task,
-        seeds: list[int | None],
-        tuning: dict[str, Any] | None = None,
-    ) -> Iterator[Job]:
-        plugins = _plugins(method, self.registry)
-        trusted = all(plugin.origin == BUNDLED for plugin in plugins)
-        settings, code = method.method_settings(self.registry), code_digest(plugins)
-        data = method.data_label or task.name
-        data_digest = digest([task.digest, task.facts.target, task.facts.inputs])
-        optimizer = method.optimizer.label if method.optimizer else ""
-        # The samples stand for the data's settings: a moved or re-saved file is the same data.
-        tuned = tuning and [tuning["trials"], tuning["chosen"]]
-        identity = [data, data_digest, method.model.label, optimizer, settings, code, tuned]
-        identity.append(method.loss.label if method.loss else "")
-        window = list(task.train.block.x.shape[1:])
-        recipe = replace(task.recipe, model=method.model.name, window=window)
-        resolved = method.task_settings() | settings  # both shared by all the seeds' records
-        for seed in seeds:
-            words = [data[:40], method.model.label, optimizer, "" if seed is None else f"s{seed}"]
-            name = re.sub(r"[^\w-]+", "_", "-".join(filter(None, words)))
-            record = Record(
-                run=f"{name}-{digest([*identity, seed])[:10]}",
-                data=data,
-                model=method.model.label,
-                optimizer=optimizer,
-                seed=seed,
-                settings=resolved,
-                data_digest=data_digest,
-                code_digest=code,
-                facts=task.facts,
-                recipe=recipe,
-                n_train=len(task.train.block),
-                n_validation=len(task.validation.block),
-                n_test=len(task.test.block),
-                tuning=tuning or {},
-                experiment=method.experiment,
-                command=self.command,
-                loss=method.loss.label if method.loss else "",
-            )
-            yield Job(method, () if trusted else self.files, trusted, record)
 
 
 def execute(
@@ -106,7 +38,7 @@ def execute(
     try:
         forecaster = _forecaster(job, report, threads)
         with one_thread():
-            return _fit_and_score(forecaster, job.record, task)
+            return _fit_and_score(forecaster, job, task)
     except (Exception, SystemExit) as error:
         if interruptions:
             raise
@@ -116,12 +48,13 @@ def execute(
 
 def failure(job: Job, task: Task, note: str, traceback: str = "") -> RunResult:
     line = " ".join(note.split())[:300]
-    return RunResult(_finished(job.record, status="failed", note=line, traceback=traceback))
+    return RunResult(_finished(job, status="failed", note=line, traceback=traceback))
 
 
 def baseline_scores(task: Task) -> dict[str, dict[str, float]]:
+    """The scores of persistence and linear regression, with nothing stored."""
     scores = {}
-    for name in BASELINES[:2]:
+    for name in ("persistence", "linear"):
         model = _registry(()).get("model", name).preset
         fit = model.fit(task.train.block, task.validation.block, 0)
         scores[name] = _scores(_forecasts(model, fit.weights, task), task)
@@ -140,13 +73,14 @@ def _registry(files: tuple[PluginFile, ...]) -> Registry:
     return Registry(files)
 
 
-def _plugins(method: Method, registry: Registry) -> list[Any]:
-    return [part.plugin(registry) for each in method.choices for part in each.parts(registry)]
+@cache
+def _code(files: tuple[PluginFile, ...]) -> Code:
+    return Code(_registry(files))
 
 
 def _forecaster(job: Job, progress: Callable[[float], None], threads: int) -> Forecaster:
     method, registry = job.method, _registry(job.files)
-    if code_digest(_plugins(method, registry)) != job.record.code_digest:
+    if code_digest(_code(job.files).of(method.choices)) != job.record.code_digest:
         raise InputError(
             "The worker's code differs from the command's. Install the same harness and plugins "
             "on every machine, and restart Python after editing an installed package."
@@ -161,8 +95,8 @@ def _forecaster(job: Job, progress: Callable[[float], None], threads: int) -> Fo
     return Trained(model, optimizer, method.budget, method.device, threads, progress, loss)
 
 
-def _fit_and_score(forecaster: Forecaster, record: Record, task: Task) -> RunResult:
-    started = time.perf_counter()
+def _fit_and_score(forecaster: Forecaster, job: Job, task: Task) -> RunResult:
+    record, started = job.record, time.perf_counter()
     fit = forecaster.fit(_locked(task.train), _locked(task.validation), record.seed or 0)
     details = {"train_seconds": time.perf_counter() - started, **fit.details}
     weights = {name: np.array(values, order="C") for name, values in fit.weights.items()}
@@ -171,7 +105,8 @@ def _fit_and_score(forecaster: Forecaster, record: Record, task: Task) -> RunRes
     forecasts = _forecasts(forecaster, weights, task)
     scores = _scores(forecasts, task)
     status, note = _status(forecasts, scores, task, bool(record.optimizer))
-    finished = _finished(record, status=status, note=note, scores=scores, **details)
+    details["used"] = _used(job, task, details.get("n_weights", 0)) | details.get("used", {})
+    finished = _finished(job, status=status, note=note, scores=scores, **details)
     return RunResult(finished, weights, forecasts.get("test"), forecasts.get("validation"))
 
 
@@ -191,7 +126,7 @@ def _periods(task: Task) -> dict[str, Period]:
 
 def _forecasts(model: Forecaster, weights: dict[str, Any], task: Task) -> dict[str, Any]:
     return {
-        name: period.block.way_back.forecast(forecast(model, weights, _locked(period)))
+        name: period.forecast(forecast(model, weights, _locked(period)))
         for name, period in _periods(task).items()
     }
 
@@ -199,7 +134,15 @@ def _forecasts(model: Forecaster, weights: dict[str, Any], task: Task) -> dict[s
 def _scores(forecasts: dict[str, Any], task: Task) -> dict[str, float]:
     scores: dict[str, float] = {}
     for name, period in _periods(task).items():
-        own = score(period.observed, forecasts[name], period.persistence, period.step, task.span)
+        own = score(
+            period.observed,
+            forecasts[name],
+            period.persistence,
+            period.step,
+            task.span,
+            flood=task.facts.flood,
+            drought=task.facts.drought,
+        )
         scores |= {f"{name}_{metric}": value for metric, value in own.items()}
     return scores
 
@@ -225,5 +168,20 @@ def _status(
     return "ok", ""
 
 
-def _finished(record: Record, **outcome: Any) -> Record:
-    return replace(record, versions=versions(), finished=time.time(), **outcome)
+def _used(job: Job, task: Task, dim: int) -> dict[str, Any]:
+    """What the settings that were left null or auto came to, by dotted key."""
+    used = {f"data.{name}": value for name, value in task.recipe.preparation.items()}
+    registry = _registry(job.files)
+    waiting = [(f"{choice.kind}.", choice) for choice in job.method.choices]
+    while waiting:
+        prefix, choice = waiting.pop()
+        if resolve := getattr(choice.build(registry), "used", None):
+            own = resolve(dim, job.record.n_train)
+            used |= {prefix + name: plain(value) for name, value in own.items()}
+        waiting += [(f"{prefix}{name}.", stage) for name, stage in choice.stages(registry).items()]
+    return used
+
+
+def _finished(job: Job, **outcome: Any) -> Record:
+    versions = _code(job.files).versions(job.method.choices)
+    return replace(job.record, versions=versions, finished=time.time(), **outcome)

@@ -1,25 +1,47 @@
 """Carry out a plan: prepare, check, tune, run what is missing, then write the study's files."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from harness.data.prepare import prepare
 from harness.data.task import Task
-from harness.errors import InputError
 from harness.execution import Executor
 from harness.plugin.choice import Choice
 from harness.records import BASELINES, Record, RunResult
+from harness.report.figures import export
+from harness.runs.catalogue import Catalogue
+from harness.runs.jobs import Job, JobMaker
 from harness.runs.plan import Method, Plan
-from harness.runs.runner import Job, JobMaker, Work, execute
-from harness.runs.study import RunStore, Study
+from harness.runs.runner import execute
+from harness.runs.store import DamagedRunError, RunStore
+from harness.runs.study import Study
+from harness.sweep.checks import check
+from harness.sweep.duration import Estimate, expected_seconds
+from harness.sweep.tasks import Tasks
 from harness.tracking import Tracker
-from harness.training.layout import Layout
 
 _QUICKLY_TABULATED = 2000  # runs; for more, results.csv would hold up a Ctrl-C
+_MOST_TASKS_DESCRIBED = 4
+_MOST_DAMAGE_LINES = 5
+
+Tuned = dict[int, tuple[Method, dict[str, Any]]]  # by place in the plan: the winner, and its cost
+
+
+@dataclass
+class Summary:
+    study: Study
+    runs: list[Record] = field(default_factory=list)  # this command's, with their baselines
+    everything: list[Record] = field(default_factory=list)  # the rows of results.csv
+    reused: int = 0
+    failures: list[Record] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on skipped pairings, earlier runs and damage
+    verdict: list[str] = field(default_factory=list)
+    report: Path | None = None
+    tracking: str = ""  # where MLflow's store is
+    tracking_problem: str | None = None
 
 
 class Observer:
@@ -31,185 +53,249 @@ class Observer:
     def progress(self, stage: str, done: float, total: int) -> None:
         pass
 
-
-@dataclass
-class Summary:
-    study: Study
-    runs: list[Record] = field(default_factory=list)  # this command's, with their baselines
-    everything: list[Record] = field(default_factory=list)  # the rows of results.csv
-    reused: int = 0
-    failures: list[Record] = field(default_factory=list)
-    verdict: list[str] = field(default_factory=list)
-    report: Path | None = None
-    tracking: str = ""  # where MLflow's store is
-    tracking_problem: str | None = None
+    def scored(self, summary: Summary) -> None:
+        """All runs are done. Pictures, the verdict and MLflow are still to come."""
 
 
 class Sweep:
     def __init__(self, plan: Plan, observer: Observer, frame: pd.DataFrame | None = None) -> None:
-        self._plan, self._observer, self._frame = plan, observer, frame
+        self._plan, self._observer = plan, observer
         self._maker = JobMaker(plan.registry, plan.files, plan.command)
         self._study = Study(plan.sweep.output_folder, plan.sweep.study)
-        self._summary = Summary(self._study)
-        self._tasks: dict[str, Task] = {}
+        self._summary = Summary(self._study, notes=list(plan.notes))
+        self._tasks = Tasks(plan.registry, frame, self._describe)
+        self._places: dict[str, list[int]] = {}  # in the plan, of each task's methods
+        for place, (method, _) in enumerate(plan.methods):
+            self._places.setdefault(self._tasks.key(method), []).append(place)
+        self._said: dict[str, set[str]] = {}  # for each series that was described
+        self._seconds: dict[int, float] = {}  # that one run should take, by place in the plan
+        self._damaged: list[Path] = []
 
     def run(self) -> Summary:
         plan, summary = self._plan, self._summary
-        for method, _ in plan.methods:
-            self._check(method)
+        self._check_all()
+        if not plan.is_sweep:
+            export.warm_up()
         with Tracker(self._study, _sweep_name(plan), plan.command, plan.is_sweep) as tracker:
             try:
-                baselines, work = self._train(tracker)
+                jobs = self._train(tracker)
             except KeyboardInterrupt:
+                self._study.report_path.unlink(missing_ok=True)  # it would lack the new runs
                 if 0 < len(self._study.runs.names()) <= _QUICKLY_TABULATED:
-                    self._study.write_results()
+                    self._study.write_tables()
                 raise
-            summary.everything = self._study.write_results()
-            asked = {job.run for job, _ in baselines + work}
-            summary.runs = [record for record in summary.everything if record.run in asked]
-            if plan.is_sweep:
-                self._report()
-            elif record := self._study.runs.find(work[0][0].run):
-                self._draw(record)  # a run that an earlier sweep made has no pictures yet
+            catalogue = self._study.write_tables()
+            asked = {job.run for job in jobs}
+            summary.everything = catalogue.current
+            summary.runs = [record for record in catalogue.current if record.run in asked]
+            summary.notes += catalogue.notes
+            self._observer.scored(summary)
+            if not plan.is_sweep:
+                self._draw(jobs[-1].run, tracker)
+            if plan.is_sweep or self._study.report_path.exists():
+                self._report(catalogue)
             self._observer.progress("Logging to MLflow", 0, 0)
             summary.tracking_problem = tracker.finish(summary.report)
             summary.tracking = str(tracker.location)
         return summary
 
-    def _train(self, tracker: Tracker) -> tuple[Work, Work]:
-        settings = self._plan.sweep
-        with Executor(settings.workers, settings.cluster, self._observer.note) as executor:
-            baselines, work = self._work(self._tune(executor) if settings.tune else {})
-            self._study.mark_current(job.record for job, _ in baselines + work)
-            self._run_missing(baselines, work, executor, tracker)
-        return baselines, work
+    def _check_all(self) -> None:
+        for place in self._in_task_order():
+            method = self._plan.methods[place][0]
+            task, budget = self._tasks.of(method), method.budget
+            dim = check(method, task, self._plan)
+            evaluations, cap = (budget.evaluations, budget.seconds) if budget else (0, None)
+            self._seconds[place] = expected_seconds(evaluations, len(task.train.block), dim, cap)
+        if (untold := len(self._said) - _MOST_TASKS_DESCRIBED) > 0:
+            self._observer.note(
+                f"Notes on {untold:,} more series are left out; `inspect` shows each one's."
+            )
 
-    def _task(self, method: Method) -> Task:
-        key = repr((method.data, method.split))
-        if key not in self._tasks:
-            task = self._tasks[key] = prepare(method.data, method.split, self._frame)
+    def _in_task_order(self) -> list[int]:
+        return [place for places in self._places.values() for place in places]
+
+    def _describe(self, task: Task) -> None:
+        if self._plan.methods[0][0].listing.suite:  # the list has settled all that notes speak of
+            return
+        said = self._said.setdefault(task.name, set())
+        if list(self._said).index(task.name) < _MOST_TASKS_DESCRIBED:
             for line in task.notes:
-                self._observer.note(f"{task.name}: {line}")
-        return self._tasks[key]
+                if line not in said:
+                    self._observer.note(f"{task.name}: {line}")
+            said.update(task.notes)
 
-    def _check(self, method: Method) -> None:
-        task, registry = self._task(method), self._plan.registry
-        if self._plan.sweep.tune and not len(task.validation.block):
-            raise InputError("Tuning is scored on the validation block: set split.validation=0.15.")
-        model = method.model.build(registry)
-        if hasattr(model, "check"):
-            model.check(*task.train.block.x.shape)
-        if not method.optimizer:
-            return
-        try:
-            dim = Layout(model, *task.train.block.x.shape[1:]).dim
-        except InputError:
-            raise
-        except Exception:  # a broken module fails its own runs, with a traceback
-            return
-        for part in method.optimizer.parts(registry):
-            if check := getattr(part.build(registry), "check", None):
-                check(dim)
-        if method.device == "cuda" and not self._plan.sweep.cluster:
-            _require_gpu()
+    def _train(self, tracker: Tracker) -> list[Job]:
+        """Run what is missing, and return all that the command asked for, baselines first."""
+        settings, summary, store = self._plan.sweep, self._summary, self._study.runs
+        with Executor(settings.workers, settings.cluster, self._observer.note) as executor:
+            tuned = self._tune(executor) if settings.tune else {}
+            baselines, places = self._jobs(tuned)
+            own = [job for job, _ in places.values()]
+            summary.notes += self._study.mark_current(job.record for job in baselines + own)
+            for job in self._missing(baselines, store):
+                task = self._tasks.of(job.method)
+                tracker.log(_save(store, execute(job, task), task))
+            done_already = {job.run for job in baselines}
+            asked = [job for job in own if job.run not in done_already]
+            missing = self._missing(asked, store)
+            summary.reused = len(asked) - len(missing)
+            seconds = {job.run: self._seconds[places[job.run][1]] for job in missing}
+            show = self._progress("Training", seconds, executor)
+            for record in self._complete(missing, self._tasks.of, store, executor, show):
+                if record.status == "failed":
+                    summary.failures.append(record)
+                if self._plan.is_sweep or record.status == "failed":
+                    tracker.log(record)  # a single run waits for its pictures
+        for path in self._damaged[:_MOST_DAMAGE_LINES]:
+            summary.notes.append(f"{path} was missing or damaged, so its run was repeated.")
+        return baselines + own
 
-    def _tune(self, executor: Executor) -> dict[int, tuple[Method, dict[str, Any]]]:
-        """Each tunable method's winner and cost, by its place in the plan."""
-        from harness.sweep.tuning import WAVE, Search, quiet_optuna, without_test
+    def _tune(self, executor: Executor) -> Tuned:
+        from harness.sweep.tuning import WAVE, Blindfold, Search, quiet_optuna
 
-        trials, store = self._plan.sweep.tune, self._study.trials
-        blind = {id(task): without_test(task) for task in self._tasks.values()}
+        plan, store, blind = self._plan, self._study.trials, Blindfold(self._tasks)
         with quiet_optuna():
-            searches = {
-                place: search
-                for place, (method, _) in enumerate(self._plan.methods)
-                if (search := Search(method, blind[id(self._task(method))], self._maker)).is_tunable
+            everyone = {
+                place: Search(plan.methods[place][0], blind.of, self._maker, plan)
+                for place in self._in_task_order()
             }
-            for first in range(0, trials, WAVE):
-                count = min(WAVE, trials - first)
-                work = [each for s in searches.values() for each in s.ask(count, self._check)]
-                span = ("Tuning", first * len(searches), trials * len(searches))
-                for _ in self._complete(self._missing(work, store), store, executor, *span):
+            searches = {place: search for place, search in everyone.items() if search.is_tunable}
+            seconds = {
+                f"{place} {trial}": self._seconds[place]
+                for place in searches
+                for trial in range(plan.sweep.tune)
+            }
+            show = self._progress("Tuning", seconds, executor)
+            for first in range(0, plan.sweep.tune, WAVE):
+                count = min(WAVE, plan.sweep.tune - first)
+                jobs = [job for search in searches.values() for job in search.ask(count)]
+                missing = self._missing(jobs, store)
+                show.skip(count * len(searches) - len(missing))
+                for _ in self._complete(missing, blind.of, store, executor, show):
                     pass
-                records = {job.run: store.find(job.run) or job.record for job, _ in work}
+                records = {job.run: store.find(job.run) or job.record for job in jobs}
                 for search in searches.values():
                     search.tell(records)
         return {place: search.winner() for place, search in searches.items()}
 
-    def _work(self, chosen: dict[int, tuple[Method, dict[str, Any]]]) -> tuple[Work, Work]:
-        baselines: Work = []
-        work: Work = []
-        seen: set[int] = set()
-        for place, (planned, seeds) in enumerate(self._plan.methods):
-            (method, tuning), task = chosen.get(place, (planned, None)), self._task(planned)
-            work += [(job, task) for job in self._maker.jobs(method, task, seeds, tuning)]
-            for name in () if id(task) in seen else BASELINES[:2]:
-                baseline = Method(
-                    method.data, method.split, Choice("model", name, name),
-                    data_label=method.data_label, experiment=method.experiment,
-                )  # fmt: skip
-                baselines += [(job, task) for job in self._maker.jobs(baseline, task, [None])]
-            seen.add(id(task))
-        return baselines, work
+    def _jobs(self, tuned: Tuned) -> tuple[list[Job], dict[str, tuple[Job, int]]]:
+        """The baselines, and by its name each other run with its place in the plan."""
+        baselines: list[Job] = []
+        own: dict[str, tuple[Job, int]] = {}
+        for places in self._places.values():
+            first = self._plan.methods[places[0]][0]
+            task = self._tasks.of(first)
+            for name in BASELINES:
+                if self._applies(name, task):
+                    baseline = first.as_baseline(Choice("model", name, name))
+                    baselines += self._maker.jobs(baseline, task, [None])
+            for place in places:
+                planned, seeds = self._plan.methods[place]
+                method, tuning = tuned.get(place, (planned, None))
+                for job in self._maker.jobs(method, task, seeds, tuning):
+                    own.setdefault(job.run, (job, place))
+        return baselines, own
 
-    def _run_missing(
-        self, baselines: Work, work: Work, executor: Executor, tracker: Tracker
-    ) -> None:
-        store, summary = self._study.runs, self._summary
-        for job, task in self._missing(baselines, store):
-            tracker.log(self._save(store, execute(job, task), task))
-        asked = {job.run for job, _ in work} - {job.run for job, _ in baselines}
-        missing = self._missing([each for each in work if each[0].run in asked], store)
-        summary.reused = len(asked) - len(missing)
-        for record in self._complete(missing, store, executor, "Training", 0, len(missing)):
-            if record.status == "failed":
-                summary.failures.append(record)
-            elif not self._plan.is_sweep:
-                self._draw(record)
-            tracker.log(record)
+    def _applies(self, baseline: str, task: Task) -> bool:
+        plugin = self._plan.registry.plugins["model"].get(baseline)
+        applies = getattr(plugin and plugin.preset, "applies", None)
+        return applies(task.train.block) if applies else plugin is not None
 
-    def _draw(self, record: Record) -> None:
-        if not (self._study.runs.folder / record.run / "hydrograph.png").exists():
+    def _missing(self, jobs: list[Job], store: RunStore) -> list[Job]:
+        """What is still to run, each once and in the same order."""
+        missing = []
+        for job in {job.run: job for job in jobs}.values():
+            stored = store.find(job.run)
+            if stored is None and (store.folder / job.run).exists():
+                self._damaged.append(store.folder / job.run / "run.json")
+            elif stored and (path := store.damaged_file(stored)):
+                self._damaged.append(path)
+            elif stored and stored.status != "failed" and not self._plan.sweep.rerun:
+                store.restate(stored, job.record)
+                continue
+            missing.append(job)
+        return missing
+
+    def _progress(self, stage: str, seconds: dict[str, float], executor: Executor) -> "_Progress":
+        cores = min(executor.cores, max(1, len(seconds)))
+        estimate = Estimate(sum(seconds.values()), cores, self._observer.note)
+        return _Progress(stage, seconds, estimate, self._observer)
+
+    def _complete(
+        self,
+        jobs: list[Job],
+        task_of: Callable[[Method], Task],
+        store: RunStore,
+        executor: Executor,
+        show: "_Progress",
+    ) -> Iterator[Record]:
+        if jobs:
+            show(0)
+        work: Iterable[tuple[Job, Task]] = ((job, task_of(job.method)) for job in jobs)
+        for job, task, result in executor.run(work, len(jobs), show):
+            show.finish(job.run)
+            yield _save(store, result, task)
+
+    def _draw(self, run: str, tracker: Tracker) -> None:
+        """A run that an earlier sweep made has no pictures yet."""
+        record = self._study.runs.find(run)
+        if record is None or record.status == "failed":
+            return
+        if not (self._study.runs.folder / run / "hydrograph.png").exists():
             from harness.report.figures.single import draw_run
 
             draw_run(self._study, record)
+        tracker.log(record)
 
-    def _missing(self, work: Work, store: RunStore) -> Work:
-        """What is still to run, each once, grouped by task."""
-        by_task: dict[int, dict[str, tuple[Job, Task]]] = {}
-        taken: set[str] = set()
-        for job, task in work:
-            stored = None if self._plan.sweep.rerun else store.find(job.run)
-            if job.run not in taken and (stored is None or stored.status == "failed"):
-                by_task.setdefault(id(task), {})[job.run] = (job, task)
-                taken.add(job.run)
-        return [each for group in by_task.values() for each in group.values()]
-
-    def _complete(
-        self, work: Work, store: RunStore, executor: Executor, stage: str, done: int, total: int
-    ) -> Iterable[Record]:
-        def show(in_flight: float) -> None:
-            self._observer.progress(stage, done + in_flight, total)
-
-        if work:
-            show(0)
-        for _, task, result in executor.run(work, len(work), show):
-            done += 1
-            yield self._save(store, result, task)
-
-    def _save(self, store: RunStore, result: RunResult, task: Task) -> Record:
-        """A failed repeat leaves the earlier result in place."""
-        earlier = store.find(result.record.run) if result.record.status == "failed" else None
-        if earlier is None or earlier.status == "failed":
-            store.save(result, task)
-        return result.record
-
-    def _report(self) -> None:
+    def _report(self, catalogue: Catalogue) -> None:
         from harness.report.page import write_report
 
+        export.warm_up()
         self._observer.progress("Writing the report", 0, 0)
-        report = write_report(self._study, self._summary.everything, self._plan.sweep.metric)
-        self._summary.report, self._summary.verdict = report.path, report.verdict
+        try:
+            report = write_report(
+                self._study, catalogue.current, self._plan.sweep.metric, catalogue.earlier
+            )
+        except DamagedRunError as damage:  # of another command's run, so this one has not failed
+            self._study.report_path.unlink(missing_ok=True)
+            self._observer.note(f"There is no report, because {damage}")
+            return
+        self._summary.report = report.path
+        if self._plan.is_sweep:
+            self._summary.verdict = report.verdict
+
+
+class _Progress:
+    """Counts one stage's runs for the progress bar, and weighs them for the estimate."""
+
+    def __init__(
+        self, stage: str, seconds: dict[str, float], estimate: Estimate, observer: Observer
+    ) -> None:
+        self._stage, self._seconds, self._estimate = stage, seconds, estimate
+        self._observer, self._mean = observer, estimate.work / max(1, len(seconds))
+        self._runs_done, self._work_done = 0, 0.0
+
+    def __call__(self, in_flight: float) -> None:
+        self._observer.progress(self._stage, self._runs_done + in_flight, len(self._seconds))
+        runs_left = max(1, len(self._seconds) - self._runs_done)
+        work_left = self._estimate.work - self._work_done
+        self._estimate.advance(self._work_done + work_left * in_flight / runs_left)
+
+    def finish(self, run: str) -> None:
+        self._runs_done += 1
+        self._work_done += self._seconds.get(run, self._mean)
+
+    def skip(self, runs: int) -> None:
+        self._runs_done += runs
+        self._estimate.work -= runs * self._mean
+
+
+def _save(store: RunStore, result: RunResult, task: Task) -> Record:
+    """A failed repeat leaves the earlier result in place."""
+    earlier = store.find(result.record.run) if result.record.status == "failed" else None
+    if earlier is None or earlier.status == "failed":
+        store.save(result, task)
+    return result.record
 
 
 def _sweep_name(plan: Plan) -> str:
@@ -217,13 +303,3 @@ def _sweep_name(plan: Plan) -> str:
         word for word in plan.command if not word.startswith(("output=", "study=", "workers="))
     ]
     return f"sweep {' '.join(shown)}"[:200]
-
-
-def _require_gpu() -> None:
-    import torch
-
-    if not torch.cuda.is_available():
-        raise InputError(
-            f"device=cuda, but torch {torch.__version__} finds no GPU. Install a CUDA build of "
-            "torch and the NVIDIA driver, or use device=cpu."
-        )

@@ -1,7 +1,7 @@
-"""Equal tuning: each method gets the same number of Optuna trials, scored on validation only."""
+"""Equal tuning: each method gets the same number of Optuna trials, and none sees the test block."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -11,42 +11,34 @@ import optuna
 from harness.data.task import Block, Period, Task
 from harness.errors import InputError
 from harness.plugin.choice import Choice
-from harness.plugin.fields import Range, SearchSpace, fields_of, hints_of, plain
-from harness.plugin.registry import Registry
+from harness.plugin.fields import Range, SearchSpace, plain
 from harness.records import Record
 from harness.runs.identity import digest
-from harness.runs.plan import Method
-from harness.runs.runner import JobMaker, Work
+from harness.runs.jobs import Job, JobMaker
+from harness.runs.plan import Method, Plan
 from harness.settings import FIRST_TUNING_SEED
+from harness.sweep.checks import check
+from harness.sweep.spaces import search_space
+from harness.sweep.tasks import Tasks
 
 WAVE = 4  # trials in flight for one method: fixed, so that the workers cannot change the search
 
 
-def search_space(choice: Choice, registry: Registry) -> dict[str, SearchSpace]:
-    """The declared spaces, less what the user or a preset has set, by key below the plugin."""
-    preset = choice.plugin(registry).preset
-    fields = fields_of(preset)
-    spaces = {name: field.metadata.get("tune") for name, field in fields.items()}
-    if not any("tune" in field.metadata for field in fields.values()):
-        spaces = {name: _assumed_space(getattr(preset, name)) for name in fields}
-    free = {
-        name: space
-        for name, space in spaces.items()
-        if space and name not in choice.changes and getattr(preset, name) == fields[name].default
-    }
-    for stage, inner in choice.stages(registry).items():
-        free |= {f"{stage}.{key}": space for key, space in search_space(inner, registry).items()}
-    return free
+class Blindfold:
+    """The tasks as tuning sees them, which is without their test blocks."""
 
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._latest: tuple[str, Task] | None = None
 
-def _assumed_space(default: Any) -> SearchSpace | None:
-    """For a plugin with plain fields: a tenth to ten times each positive float."""
-    is_scale = isinstance(default, float) and default > 0
-    return Range(default / 10, default * 10, log=True) if is_scale else None
+    def of(self, method: Method) -> Task:
+        key = self._tasks.key(method)
+        if self._latest is None or self._latest[0] != key:
+            self._latest = (key, without_test(self._tasks.of(method)))
+        return self._latest[1]
 
 
 def without_test(task: Task) -> Task:
-    """The task as tuning sees it."""
     test = task.test
     block = Block(test.block.x[:0], test.block.y[:0], test.block.previous[:0])
     nothing = Period(block, test.time[:0], test.step[:0], test.observed[:0])
@@ -56,12 +48,14 @@ def without_test(task: Task) -> Task:
 class Search:
     """One method's trials. Stored trials are replayed, so an interrupted search goes on."""
 
-    def __init__(self, method: Method, task: Task, maker: JobMaker) -> None:
-        self.method, self._task, self._maker = method, task, maker
+    def __init__(
+        self, method: Method, task_of: Callable[[Method], Task], maker: JobMaker, plan: Plan
+    ) -> None:
+        self.method, self._task_of, self._maker, self._plan = method, task_of, maker, plan
         self._spaces = {
             f"{choice.kind}.{key}": space
             for choice in method.choices
-            for key, space in search_space(choice, maker.registry).items()
+            for key, space in self._spaces_of(choice).items()
         }
         self._defaults = method.method_settings(maker.registry)
         self._study = optuna.create_study(
@@ -79,48 +73,80 @@ class Search:
     def is_tunable(self) -> bool:
         return bool(self._spaces)
 
-    def ask(self, count: int, check: Callable[[Method], None]) -> Work:
-        work = []
+    def ask(self, count: int) -> list[Job]:
+        """The runs of the next `count` trials."""
+        jobs, task = [], self._task_of(self.method)
         for _ in range(count):
             is_first = not (self._open or self._done)
             trial, values = self._default_trial() if is_first else self._next_trial()
             try:
                 method = self._with(values)
-                check(method)
-                (job,) = self._maker.jobs(method, self._task, [FIRST_TUNING_SEED])
+                check(method, task, self._plan)
+                (job,) = self._maker.jobs(method, task, [FIRST_TUNING_SEED])
             except InputError:  # a size or a combination that the plugin refuses: a lost trial
                 self._open.append((trial, values, None))
             else:
                 self._open.append((trial, values, job.run))
-                work.append((job, self._task))
-        return work
+                jobs.append(job)
+        return jobs
 
     def tell(self, records: dict[str, Record]) -> None:
         for trial, values, run in self._open:
             record = records[run] if run else None
-            is_sound = record is not None and record.status == "ok"
-            loss = record.scores["validation_mse_scaled"] if record and is_sound else math.inf
+            loss = self._loss_of(record) if record and record.status == "ok" else math.inf
             self._study.tell(trial, loss)
             self._done.append((loss, values, record))
         self._open.clear()
 
     def winner(self) -> tuple[Method, dict[str, Any]]:
         """The best trial's method (the earliest of equals), and what the search cost."""
-        _, values, _ = min(self._done, key=lambda trial: trial[0])
+        best_loss, values, _ = min(self._done, key=lambda trial: trial[0])
         records = [record for _, _, record in self._done if record]
         return self._with(values), {
             "trials": len(self._done),
             "evaluations": sum(record.evaluations for record in records),
             "seconds": sum(record.train_seconds for record in records),
             "chosen": sorted(self._spaces),
+            "on": self._plan.sweep.tune_on,
+            "default_loss": self._done[0][0],
+            "best_loss": best_loss,
         }
 
+    def _spaces_of(self, choice: Choice) -> Mapping[str, SearchSpace]:
+        """A loss is never tuned. Nor is a model where that would change the optimizer's problem."""
+        if choice.kind == "loss":
+            return {}
+        is_fixed = self._plan.sweep.tune_on == "train" or bool(self.method.listing.problem)
+        if choice.kind == "model" and is_fixed:
+            return choice.spaces
+        return search_space(choice, self._maker.registry)
+
+    def _loss_of(self, record: Record) -> float:
+        block = self._plan.sweep.tune_on
+        if not record.curve:  # the model fits itself
+            return record.scores[f"{block}_mse_scaled"]
+        return min(record.curve[f"{block}_loss"])
+
     def _default_trial(self) -> tuple[optuna.Trial, dict[str, Any]]:
-        """Optuna learns the default's place in the space, where it has one."""
-        places = {key: _place(self._defaults[key], space) for key, space in self._spaces.items()}
+        """The defaults, moved into any interval that the user gave."""
+        moved = {
+            f"{choice.kind}.{name}": self._within(f"{choice.kind}.{name}", space)
+            for choice in self.method.choices
+            for name, space in choice.spaces.items()
+        }
+        defaults = self._defaults | moved
+        # Optuna learns the default's place in the space, where it has one.
+        places = {key: _place(defaults.get(key), space) for key, space in self._spaces.items()}
         places = {key: place for key, place in places.items() if place is not None}
         self._study.enqueue_trial(places)
-        return self._study.ask({key: self._distributions[key] for key in places}), {}
+        return self._study.ask({key: self._distributions[key] for key in places}), moved
+
+    def _within(self, key: str, space: Range) -> float:
+        default = self._defaults.get(key)
+        if default is None:
+            default = (space.low + space.high) / 2
+        value = min(max(default, space.low), space.high)
+        return round(value) if self._is_whole(key) else value
 
     def _next_trial(self) -> tuple[optuna.Trial, dict[str, Any]]:
         trial, values = self._study.ask(self._distributions), {}
@@ -140,11 +166,12 @@ class Search:
         return replace(self.method, **changed)
 
     def _is_whole(self, key: str) -> bool:
-        kind, *stages, name = key.split(".")
-        choice = getattr(self.method, kind)
-        for stage in stages:
-            choice = choice.stages(self._maker.registry)[stage]
-        return hints_of(choice.plugin(self._maker.registry).preset)[name] in (int, int | None)
+        kind, _, name = key.partition(".")
+        space = self._spaces[key]
+        hint = getattr(self.method, kind).hint(name, self._maker.registry)
+        if hint is None and isinstance(space, Range):  # an entry of a mapping such as `options`
+            return isinstance(space.low, int) and isinstance(space.high, int)
+        return hint in (int, int | None)
 
 
 def _distribution(space: SearchSpace, is_whole: bool) -> optuna.distributions.BaseDistribution:

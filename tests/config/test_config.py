@@ -19,7 +19,7 @@ def rows(planned, *keys):
     found = []
     for method, _ in planned.methods:
         values = method.task_settings() | method.method_settings(planned.registry)
-        labels = [choice.label for choice in method.choices]
+        labels = [choice.label for choice in method.choices if choice.kind != "loss"]
         found.append((*labels, *(values.get(key) for key in keys)))
     return found
 
@@ -47,7 +47,7 @@ def test_hydras_grammar():
 
 def test_a_file_starts_from_neutral_settings_but_keeps_the_experiments():
     assert rows(plan(), "data.lags", "data.source") == [("mlp", "hs", 2, "fulda")]
-    assert rows(plan("data.path=a.csv"), "data.lags", "data.source") == [("mlp", "hs", 1, None)]
+    assert rows(plan("data.path=a.csv"), "data.lags", "data.source") == [("mlp", "hs", 3, None)]
     own = rows(plan("experiment=timing", "data.path=a.csv"), "data.lead", "data.end", "split.test")
     assert {row[2:] for row in own} == {(0, None, 0.2)}
 

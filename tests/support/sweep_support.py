@@ -91,7 +91,11 @@ def sweep(output, *overrides, status=0, **options):
 
 def run_here(output, *overrides):
     """`harness.run` without its figures, which take longer than these sweeps."""
-    with patch.object(Sweep, "_report"), patch("harness.report.figures.single.draw_run"):
+    with (
+        patch.object(Sweep, "_report"),
+        patch("harness.report.figures.single.draw_run"),
+        patch("harness.report.figures.export.warm_up"),
+    ):
         return harness.run(f"output={output}", *overrides)
 
 

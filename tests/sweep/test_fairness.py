@@ -6,7 +6,7 @@ import pytest
 import harness
 from harness.config.planner import Request
 from harness.runs.study import Study
-from harness.sweep.tuning import search_space
+from harness.sweep.spaces import search_space
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,46 @@
+"""Refuse what cannot run, before anything is written."""
+
+from harness.data.task import Task
+from harness.errors import InputError
+from harness.plugin.contracts import Network
+from harness.runs.plan import Method, Plan
+from harness.training.layout import Layout
+
+
+def check(method: Method, task: Task, plan: Plan) -> int:
+    """Let the method's plugins refuse the task's size.
+
+    Returns:
+        The number of parameters that its optimizer searches; 0 if that is unknown or none.
+    """
+    if plan.sweep.tune and plan.sweep.tune_on == "validation" and not len(task.validation.block):
+        raise InputError(
+            "Tuning is scored on the validation block: set split.validation=0.15, or tune_on=train."
+        )
+    model = method.model.build(plan.registry)
+    if hasattr(model, "check"):
+        model.check(*task.train.block.x.shape)
+    if not (method.optimizer and isinstance(model, Network)):
+        return 0
+    try:
+        dim = Layout(model, *task.train.block.x.shape[1:]).dim
+    except InputError:
+        raise
+    except Exception:  # a broken module fails its own runs, with a traceback
+        return 0
+    for part in method.optimizer.parts(plan.registry):
+        if check_size := getattr(part.build(plan.registry), "check", None):
+            check_size(dim)
+    if method.device == "cuda" and not plan.sweep.cluster:
+        _require_gpu()
+    return dim
+
+
+def _require_gpu() -> None:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise InputError(
+            f"device=cuda, but torch {torch.__version__} finds no GPU. Install a CUDA build of "
+            "torch and the NVIDIA driver, or use device=cpu."
+        )

@@ -1,0 +1,58 @@
+"""Say about how long a sweep will take, if that is minutes or more."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+WORTH_SAYING_SECONDS = 90
+_SECONDS_TO_JUDGE = 8  # the pace shows by then, with imports and compilation behind it
+_MULTIPLY_ADDS_PER_SECOND = 4e10  # one core on compiled kernels; nothing is much faster
+_SECONDS_PER_RUN = 0.01
+
+
+def expected_seconds(evaluations: int, n_rows: int, dim: int, cap: float | None) -> float:
+    """What one run takes if its passes run on compiled kernels, and its optimizer costs nothing."""
+    seconds = _SECONDS_PER_RUN + evaluations * n_rows * dim / _MULTIPLY_ADDS_PER_SECOND
+    return min(seconds, cap or seconds)
+
+
+@dataclass
+class Estimate:
+    """Speaks before the work if its size alone says so, and again if the pace says otherwise."""
+
+    work: float  # the sum of the runs' `expected_seconds`
+    cores: int
+    say: Callable[[str], None]
+    clock: Callable[[], float] = time.monotonic
+
+    def __post_init__(self) -> None:
+        self._said_seconds, self._started = 0.0, self.clock()
+        self._first_sign: tuple[float, float] | None = None  # a time, and the work done by then
+        if (seconds := self.work / self.cores) >= WORTH_SAYING_SECONDS:
+            self._said_seconds = seconds
+            self.say(f"This will take about {in_words(seconds)}, or more. {_RESUMING}")
+
+    def advance(self, done: float) -> None:
+        """Hear how much of `work` is done."""
+        now = self.clock()
+        if done <= 0:
+            return
+        since, done_then = self._first_sign = self._first_sign or (now, done)
+        if now - since < _SECONDS_TO_JUDGE or done <= done_then:
+            return
+        left = (self.work - done) * (now - since) / (done - done_then)
+        whole = now - self._started + left
+        if left >= WORTH_SAYING_SECONDS and whole > 2 * self._said_seconds:
+            advice = "" if self._said_seconds else f" {_RESUMING}"
+            self._said_seconds = whole
+            self.say(f"At this pace, about {in_words(left)} remain.{advice}")
+
+
+def in_words(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{max(2, round(seconds / 60))} minutes"
+
+
+_RESUMING = "Ctrl-C keeps the finished runs."
