@@ -1,11 +1,15 @@
 """The command line's work, from Python."""
 
+import os
 import warnings
+from pathlib import Path
 
 import pandas as pd
 
 from harness.config.planner import Request
-from harness.runs.study import results_table
+from harness.errors import InputError
+from harness.runs.study import Study
+from harness.runs.tables import curves_table, results_table
 from harness.sweep.sweep import Observer, Sweep
 
 
@@ -29,6 +33,28 @@ def run(*overrides: str, frame: pd.DataFrame | None = None) -> pd.DataFrame:
     for problem in request.registry.problems:
         warnings.warn(problem, stacklevel=2)
     summary = Sweep(request.plan(has_frame=frame is not None), Observer(), frame).run()
-    if summary.tracking_problem:
-        warnings.warn(summary.tracking_problem, stacklevel=2)
+    for line in filter(None, (*summary.notes, summary.tracking_problem)):
+        warnings.warn(line, stacklevel=2)
     return results_table(summary.everything)
+
+
+def curves(study: str | os.PathLike[str], output: str | os.PathLike[str] = "outputs") -> pd.DataFrame:
+    """Every current run's progress in long form, as in the study's curves.csv.
+
+    Args:
+        study: The study's name, or its folder.
+        output: The folder that holds the studies, if `study` is a name.
+
+    Returns:
+        One row for each checkpoint, with the columns run, problem, optimizer, seed, evaluations,
+        seconds, train_loss (the best so far) and validation_loss.
+
+    Raises:
+        InputError: If there is no such study.
+    """
+    places = [Path(output, study).expanduser(), Path(study).expanduser()]
+    for folder in places:
+        if (folder / "runs").is_dir():
+            table = curves_table(Study(folder.parent, folder.name).records())
+            return table.astype(dict.fromkeys(("run", "problem", "optimizer"), str))
+    raise InputError(f"There is no study in {places[0]}. Give its folder, or its name and output.")

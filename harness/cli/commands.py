@@ -58,7 +58,7 @@ def _run(request: Request, console: Console) -> int:
 
 
 def _list(request: Request, console: Console) -> int:
-    _allow(request, "list", "optimizer", "model", "plugins")
+    _allow(request, "list", "optimizer", "model", "loss", "plugins")
     listing.show_plugins(request, console)
     return 0
 
@@ -78,7 +78,10 @@ def _report(request: Request, console: Console) -> int:
     from harness.report.page import write_report
 
     study = _study(request)
-    report = write_report(study, study.write_results(), request.plan().sweep.metric)
+    catalogue = study.write_tables()
+    for line in catalogue.notes:
+        console.print(line, style="yellow")
+    report = write_report(study, catalogue.current, request.plan().sweep.metric, catalogue.earlier)
     console.print(*report.verdict, f"\nReport: {report.path}", sep="\n")
     return 0
 
@@ -135,7 +138,7 @@ def _predict(request: Request, console: Console) -> int:
 def _check(request: Request, console: Console) -> int:
     kinds = [kind for kind in request.registry.plugins if kind in request.axes]
     if not kinds:
-        raise InputError("check needs optimizer=NAME or model=NAME.")
+        raise InputError("check needs optimizer=NAME, model=NAME or loss=NAME.")
     plan = request.plan()
     from harness.cli.check import check
 

@@ -83,15 +83,18 @@ class Composer:
     def _load(self, choices: Mapping[str, str | None]) -> tuple[dict[str, Any], dict[str, Any]]:
         search_path = ConfigSearchPathImpl()
         search_path.append("hydra", "pkg://hydra.conf")
-        search_path.append("schema", "structured://")
         for folder in self._folders:
             search_path.append("main", f"file://{folder}")
+        search_path.append("schema", "structured://")
+        aliases = {
+            group: _AS_READ + name for group, name in self._loose if choices.get(group) == name
+        }
         overrides = [
             f"{'' if group in _GROUPS else '+'}{group}={name or 'null'}"
-            for group, name in choices.items()
+            for group, name in {**choices, **aliases}.items()
         ]
         try:
-            with self._store():
+            with self._store(choices):
                 loader = ConfigLoaderImpl(search_path)
                 config = loader.load_configuration(self._primary, overrides, RunMode.RUN, False)
         except (HydraException, OmegaConfBaseException, YAMLError) as error:
@@ -100,7 +103,7 @@ class Composer:
         tree: Any = OmegaConf.to_container(config)
         hydra = tree.pop("hydra")
         own = {
-            "choices": hydra["runtime"]["choices"],
+            "choices": hydra["runtime"]["choices"] | {group: choices[group] for group in aliases},
             "params": hydra["sweeper"].get("params") or {},
         }
         return flatten(tree), own
@@ -119,7 +122,7 @@ class Composer:
         return OmegaConf.create(tree)
 
     @contextmanager
-    def _store(self) -> Iterator[None]:
+    def _store(self, choices: Mapping[str, str | None]) -> Iterator[None]:
         """Lend Hydra's global store the plugins, and leave it as it was."""
         Plugins.instance()
         store, base = ConfigStore.instance(), Singleton._instances.pop(version.VersionBase, None)
@@ -131,12 +134,16 @@ class Composer:
                     if (group, name) not in self._from_yaml:
                         store.store(name, {"name": name}, group)
             for (group, name), file in self._loose.items():
+                if choices.get(group) != name:
+                    continue
                 node: Any = OmegaConf.load(file)
                 if group == "experiment":
-                    store.store(name, self._with_choices_as_sweep(node), group, "_global_")
+                    store.store(
+                        _AS_READ + name, self._with_choices_as_sweep(node), group, "_global_"
+                    )
                 else:
                     is_global = "@package _global_" in file.read_text(encoding="utf-8")
-                    store.store(name, node, group, "_global_" if is_global else None)
+                    store.store(_AS_READ + name, node, group, "_global_" if is_global else None)
             yield
         finally:
             store.repo = before
@@ -147,6 +154,7 @@ class Composer:
 
 _GROUPS = ("data", "model", "optimizer", "loss", "experiment")  # those in config.yaml's defaults
 _ANY_PLUGIN = "_plugin_"
+_AS_READ = "_as_read_"  # before a loose file's name, so that no file in a folder stands in for it
 
 
 def _only_files(repo: dict[str, Any]) -> dict[str, Any]:

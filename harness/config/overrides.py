@@ -111,7 +111,7 @@ def _hydra_values(key: str, text: str) -> list[Any]:
     return [_plain(value) for value in values]
 
 
-def _search_range(key: str, text: str, interval: IntervalSweep) -> Range:
+def _search_range(key: str, text: str, interval: Any) -> Range:
     is_log = "log" in interval.tags
     if not interval.start < interval.end or (is_log and interval.start <= 0):
         raise InputError(

@@ -37,6 +37,8 @@ def _assumed_space(field: dataclasses.Field[Any]) -> SearchSpace | None:
     default, limits = field.default, field.metadata.get("limits", {})
     if isinstance(default, bool) or not isinstance(default, int | float) or default <= 0:
         return None
+    low: float
+    high: float
     if isinstance(default, int) and field.type not in (float, "float"):
         low, high = math.ceil(default / _INTEGER_FACTOR), default * _INTEGER_FACTOR
         ends = (limits.get("above", 0) + 1, limits.get("below", math.inf) - 1)
