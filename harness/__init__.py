@@ -23,7 +23,7 @@ from harness.plugin.hooks import hookimpl
 from harness.version import __version__
 
 if TYPE_CHECKING:
-    from harness.api import run
+    from harness.api import curves, run
     from harness.data.reading.read import read_table
     from harness.data.task import Block
     from harness.runs.saved import SavedRun, load
@@ -33,6 +33,7 @@ _LAZY = {
     "Block": "harness.data.task",
     "Objective": "harness.training.objective",
     "SavedRun": "harness.runs.saved",
+    "curves": "harness.api",
     "load": "harness.runs.saved",
     "read_table": "harness.data.reading.read",
     "run": "harness.api",
@@ -52,6 +53,7 @@ __all__ = [
     "Range",
     "SavedRun",
     "__version__",
+    "curves",
     "hookimpl",
     "load",
     "read_table",

@@ -38,7 +38,9 @@ def run(*overrides: str, frame: pd.DataFrame | None = None) -> pd.DataFrame:
     return results_table(summary.everything)
 
 
-def curves(study: str | os.PathLike[str], output: str | os.PathLike[str] = "outputs") -> pd.DataFrame:
+def curves(
+    study: str | os.PathLike[str], output: str | os.PathLike[str] = "outputs"
+) -> pd.DataFrame:
     """Every current run's progress in long form, as in the study's curves.csv.
 
     Args:
