@@ -13,6 +13,7 @@ from harness_plugins.optimizers.hybrid import Hybrid
 from harness_plugins.optimizers.levenberg_marquardt import LevenbergMarquardt
 from harness_plugins.optimizers.lshade import LSHADE
 from harness_plugins.optimizers.rcga import RCGA
+from harness_plugins.optimizers.sceua import SCEUA
 from harness_plugins.optimizers.sepcma import SepCMA
 from harness_plugins.optimizers.swarm import Swarm
 
@@ -26,6 +27,7 @@ def presets() -> dict[str, Any]:
         "rcga": RCGA(),
         "rcga_paper": RCGA(population=50, mutation_rate=0.15, bound=15.0),
         "dds": DDS(),
+        "sceua": SCEUA(),
         "lshade": LSHADE(),
         "swarm": Swarm(),
         "sepcma": SepCMA(),

@@ -1,0 +1,76 @@
+"""Shuffled complex evolution. Its loop is in sceua_loop.py."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import harness
+from harness import Range, setting
+from harness_plugins.optimizers.box import start_in_box
+
+_MOST_COMPLEXES = 32  # a conceptual model's kernel runs this many candidates at once with AVX-512
+_FEWEST_COMPLEXES = 2
+_SHUFFLES = 40  # that the budget should pay for, so that the complexes can converge
+_MOST_SUBCOMPLEX = 16  # Duan's sizes suit a few parameters, and would take a network's whole budget
+
+
+@dataclass(frozen=True)
+class SCEUA:
+    """Shuffled complex evolution, SCE-UA (Duan, Sorooshian and Gupta, 1992).
+
+    The sizes default to those of Duan, Sorooshian and Gupta (1994). The complexes take each step
+    side by side, which changes nothing, since they meet only when they are shuffled.
+    """
+
+    complexes: int | None = setting(
+        None,
+        "The number of complexes; default: as many as the budget lets converge, from 2 to 32",
+        minimum=1,
+        tune=Range(2, 32, log=True),
+    )
+    members: int | None = setting(
+        None, "The points in each complex; default: 2 * subcomplex - 1", minimum=2
+    )
+    subcomplex: int | None = setting(
+        None, "The points that make each simplex; default: dim + 1, at most 16", minimum=2
+    )
+    steps: int | None = setting(
+        None, "The steps of each complex between two shuffles; default: members", minimum=1
+    )
+    tolerance: float = setting(
+        1e-4,
+        "Start afresh once the population's spread is below this share of the box; 0 for never",
+        minimum=0,
+        below=1,
+    )
+
+    bounded = True
+
+    def __post_init__(self) -> None:
+        if self.members and self.subcomplex and self.subcomplex > self.members:
+            raise ValueError("optimizer.subcomplex must not exceed optimizer.members.")
+
+    def check(self, dim: int) -> None:
+        members = self._sizes(dim)[0]
+        harness.require_population((self.complexes or _MOST_COMPLEXES) * members, dim, "complexes")
+
+    def used(self, dim: int, n_rows: int) -> dict[str, Any]:
+        return dict(zip(("members", "subcomplex", "steps"), self._sizes(dim), strict=True))
+
+    def minimize(self, objective: harness.Objective, rng: Any) -> None:
+        from harness.compiled import stream_from
+        from harness_plugins.optimizers.sceua_loop import evolve
+
+        members, subcomplex, steps = self._sizes(objective.dim)
+        affordable = int(objective.evaluations // (_SHUFFLES * steps))
+        complexes = self.complexes or min(max(affordable, _FEWEST_COMPLEXES), _MOST_COMPLEXES)
+        points, (low, high, _) = start_in_box(objective, rng, complexes * members)
+        sizes = (complexes, subcomplex, steps)
+        evolve(objective.meter, points, low, high, sizes, self.tolerance, stream_from(rng))
+
+    def _sizes(self, dim: int) -> tuple[int, int, int]:
+        """The members of a complex, those of a subcomplex, and the steps between shuffles."""
+        subcomplex = self.subcomplex or min(dim + 1, _MOST_SUBCOMPLEX, self.members or dim + 1)
+        members = self.members or 2 * subcomplex - 1
+        return members, subcomplex, self.steps or members
