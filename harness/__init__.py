@@ -7,6 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from harness.errors import InputError, unknown
+from harness.plugin.conceptual import (
+    CompiledConceptualModel,
+    ConceptualModel,
+    Forcing,
+    ParameterRange,
+)
 from harness.plugin.contracts import (
     BudgetSpent,
     CompiledNetwork,
@@ -42,14 +48,18 @@ _LAZY = {
 __all__ = [
     "Block",
     "BudgetSpent",
+    "CompiledConceptualModel",
     "CompiledNetwork",
+    "ConceptualModel",
     "Fit",
+    "Forcing",
     "Forecaster",
     "InputError",
     "Network",
     "Objective",
     "Optimizer",
     "Parameter",
+    "ParameterRange",
     "Range",
     "SavedRun",
     "__version__",

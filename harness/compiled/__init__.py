@@ -15,8 +15,18 @@ from harness.compiled.draws import (
     stream_from,
     uniform,
 )
+from harness.compiled.elementary import exp, log
 from harness.compiled.evaluator import Kernels
 from harness.compiled.jit import inline, kernel, routine
+from harness.compiled.lanes import (
+    fits_one_vector,
+    parameter,
+    put_flow,
+    scratch_row,
+    simulate_one,
+    steps_of,
+    weather,
+)
 from harness.compiled.linear import (
     copy,
     dot,
