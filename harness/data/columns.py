@@ -1,48 +1,69 @@
 """What to forecast, and from what, when the user does not say. Only training rows are looked at."""
 
-import re
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from harness.data.own_record import statistic_in
+from harness.data.reading.vocabulary import EXTREMES, date_part, named_as, quantity
 from harness.data.windows import Window, all_of
 
-_LABEL = re.compile(
-    r"(^|[\W_])(id|no|nr|num|number|cd|code|flags?|qc|qf|qa|quality|qualifier|status|symbol|grade"
-    r"|approval)\.?$|^(qc|flag|quality)[\W_]|(flag\d*|code|status|nummer)$"
-    r"|^(site|station|stn|gauge|gage|basin|지점)(id|no)?$",
-    re.IGNORECASE,
-)
-_CALENDAR = re.compile(r"(water.?)?year|yr|month|mnth|day|doy|hour|hr|minute", re.IGNORECASE)
-_COUNTER = re.compile(r"\d+|#|n|i|row|index|idx|record|unnamed.*", re.IGNORECASE)
-_RAIN = re.compile(
-    r"rain|prec|prcp|ppt|niederschlag|regen|pluie|lluvia|chuva|00045|강수|강우|降水|雨|^(p|rr)([\W_]|$)",
-    re.IGNORECASE,
-)
+GAUGED = ("flow", "level")
+MOST_LEVELS = 6  # of a quality level that is known by its values alone
+FEWEST_ROWS = 30  # to tell such a level, or a counter, from a measurement
 
 
 def unmeasured(name: str, training: pd.Series) -> str:
-    """Why a column is no measurement, or nothing if it is one."""
+    """Why a column is no measurement, or nothing if it is one.
+
+    `training` holds the file's own values: a mean of flags no longer looks like a flag.
+    """
     values = training.dropna().to_numpy()
     if not len(values):
         return "empty"
     if values.min() == values.max():
         return "constant"
-    if (values == np.rint(values)).all():
-        if _LABEL.search(name):
-            return "a code or flag"
-        if _CALENDAR.fullmatch(name):
-            return "part of the date"
-        if _COUNTER.fullmatch(name) and (np.diff(values) > 0).all():
-            return "a row number"
+    if (values != np.rint(values)).any():
+        return ""
+    if named_as("label", name):
+        return "a code or flag"
+    if date_part(name):
+        return "part of the date"
+    changes = np.diff(values)
+    if named_as("counter", name) and not name.isdigit() and np.mean(changes > 0) > 0.9:
+        return "a row number"
+    if quantity(name) or len(values) < FEWEST_ROWS:
+        return ""
+    usual = np.median(changes)
+    if usual and np.mean(changes == usual) > 0.9:  # a logger's count starts again now and then
+        return "a row number"
+    if np.count_nonzero(changes) < MOST_LEVELS and values.min() > 0:
+        return "a code or flag"
     return ""
 
 
-def default_inputs(training: pd.DataFrame, window: Window) -> tuple[Window, dict[str, str]]:
-    """The window with every measured column as input, and why each other one is left out."""
-    reasons = {name: unmeasured(name, training[name]) for name in training if name != window.target}
-    window = replace(window, inputs=tuple(name for name in reasons if not reasons[name]))
+def guess_target(units: Mapping[str, str]) -> str:
+    """The likeliest target among the measured columns, given in order with their units.
+
+    It is the only one named as a flow or a level. With none it is the first, and with several the
+    first that is not weather. A logger's own readings, and minima and maxima, come last.
+    """
+    kinds = {name: quantity(name, unit) for name, unit in units.items()}
+    names = [name for name in units if kinds[name] != "logger"] or list(units)
+    gauged = [name for name in names if kinds[name] in GAUGED]
+    gauged = [name for name in gauged if statistic_in(name) not in EXTREMES] or gauged
+    if len(gauged) == 1:
+        return gauged[0]
+    if gauged:
+        names = [name for name in names if name in gauged or not kinds[name]]
+    bare_extremes = [name for name in names if not kinds[name] and statistic_in(name) in EXTREMES]
+    return next((name for name in names if name not in bare_extremes), names[0])
+
+
+def patchy_inputs(training: pd.DataFrame, window: Window) -> dict[str, str]:
+    """The inputs with the most gaps, which must go for half of the samples to remain, and why."""
+    reasons = {}
     masks = window.scorable(training)
     possible = masks[window.target]
     while all_of(masks).sum() < possible.sum() / 2:
@@ -50,9 +71,10 @@ def default_inputs(training: pd.DataFrame, window: Window) -> tuple[Window, dict
         worst = min(kept, key=kept.__getitem__)
         reasons[worst] = f"too many gaps: there for {kept[worst] / possible.sum():.0%} of samples"
         del masks[worst]
-    inputs = tuple(name for name in window.inputs if name in masks)
-    return replace(window, inputs=inputs), {name: why for name, why in reasons.items() if why}
+    return reasons
 
 
 def rain_among(columns: list[str]) -> str | None:
-    return next((name for name in columns if _RAIN.search(name) and not _LABEL.search(name)), None)
+    """The first column that is named as rain."""
+    rainy = (name for name in columns if named_as("rain", name))
+    return next((name for name in rainy if not named_as("label", name)), None)

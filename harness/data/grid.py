@@ -18,7 +18,7 @@ _MONTHS = {"year": 12, "month": 1}
 _SHORT = {"s": "second", "min": "minute", "h": "hour", "d": "day", "w": "week", "y": "year"}
 _SHORT |= {"mo": "month", "ms": "month", "me": "month", "ys": "year", "daily": "day"}
 _USUAL = 60 * np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1440, 10080])
-_MONDAY = 4 * DAY  # the first of 1970; weekly bins start on it
+JITTER = 20  # a stamp may be off by one such part of a step
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,18 @@ class Step:
     def size(self) -> int:
         return self.months or self.seconds
 
+    @property
+    def in_days(self) -> bool:
+        """Whether it is made of whole days, as months are."""
+        return not self.seconds % DAY
+
 
 @dataclass(frozen=True)
 class Gridded:
-    """A row for every step from the first to the last; what is missing is NaN."""
+    """A row for every step from the first to the last; what is missing is NaN.
+
+    Only rows that are still to be resampled may be closer together or further apart than `step`.
+    """
 
     frame: pd.DataFrame
     step: Step
@@ -83,9 +91,9 @@ def infer_step(time: NDArray[np.datetime64]) -> Step:
     if len(time) < 2:
         raise InputError(f"There is only one row, at {when(time[0])}: that makes no time series.")
     intervals = np.diff(time).astype(np.int64)
-    seconds = _mode(intervals)
+    seconds = mode(intervals)
     if seconds >= 28 * DAY:
-        months = _mode(np.diff(Step(months=1).count(time)))
+        months = mode(np.diff(Step(months=1).count(time)))
         days = pd.DatetimeIndex(time).day
         if months and (days.nunique() == 1 or len(time) < 5 or (intervals % seconds).any()):
             return Step(months=months)
@@ -95,23 +103,16 @@ def infer_step(time: NDArray[np.datetime64]) -> Step:
     return Step(seconds=seconds)
 
 
-def on_grid(frame: pd.DataFrame, step: Step, summed: Sequence[str] | None = None) -> Gridded:
-    """Place rows on a grid. Those between steps are left out or, given `summed`, pooled."""
+def on_grid(frame: pd.DataFrame, step: Step) -> Gridded:
+    """Place rows on a grid. Those between steps are left out."""
     time = frame.index.to_numpy()
     counts = step.count(time)
-    origin = counts[0] - (counts[0] - _mode(counts % step.size)) % step.size
+    origin = counts[0] - (counts[0] - mode(counts % step.size)) % step.size
     # Stamps may be a little off, as daily ones in local time are for half the year.
-    slack = step.seconds // 20
+    slack = step.seconds // JITTER
     position, excess = np.divmod(counts - origin + slack, step.size)
     fits = excess <= 2 * slack
     fits[1:] &= ~(fits[:-1] & (position[1:] == position[:-1]))
-    if summed is not None and not fits.all():
-        origin, position = 0, counts // step.size
-        groups = frame.groupby(position)
-        frame, totals = groups.mean(), groups.sum(min_count=1)
-        frame[list(summed)] = totals[list(summed)]
-        position, first = np.unique(position, return_index=True)
-        time, fits = time[first], np.ones(len(position), bool)
     if np.mean(~fits) > 0.05:
         raise InputError(
             f"The time step is irregular: mostly {step}, but {np.sum(~fits):,} rows lie between "
@@ -120,7 +121,7 @@ def on_grid(frame: pd.DataFrame, step: Step, summed: Sequence[str] | None = None
         )
     time, start = time[fits], position[fits][0]
     position = position[fits] - start
-    _check_extent(position, time, step, frame.shape[1])
+    check_extent(position, time, step, frame.shape[1])
     index = _times(origin + step.size * (start + np.arange(position[-1] + 1)), step, time)
     if step.months:
         index[position] = time
@@ -128,26 +129,6 @@ def on_grid(frame: pd.DataFrame, step: Step, summed: Sequence[str] | None = None
     values[position] = frame.to_numpy()[fits]
     regular = pd.DataFrame(values, pd.DatetimeIndex(index), frame.columns, copy=False)
     return Gridded(regular, step, int(np.sum(~fits)))
-
-
-def resampled(fine: Gridded, step: Step, summed: Sequence[str]) -> Gridded:
-    """Means, or sums, over longer steps, each stamped with its start. Incomplete ones are NaN."""
-    whole = step.size if bool(step.months) == bool(fine.step.months) else DAY * bool(step.months)
-    if not whole or whole % fine.step.size:
-        raise InputError(
-            f"Steps of {fine.step} do not add up to {step}: set data.resample to a multiple of "
-            "the file's step."
-        )
-    origin = _MONDAY if step.seconds else 0
-    bins = (step.count(fine.time) - origin) // step.size
-    counts = origin + step.size * np.arange(bins[0], bins[-1] + 2)
-    edges = counts.astype("M8[M]" if step.months else "M8[s]").astype("M8[s]")
-    needed = np.diff(fine.step.count(edges)) // fine.step.size
-    groups = fine.frame.groupby(bins)
-    coarse = groups.mean()
-    coarse[list(summed)] = groups.sum()[list(summed)]
-    complete = groups.count().to_numpy() == needed[:, None]
-    return Gridded(coarse.where(complete).set_axis(pd.DatetimeIndex(edges[:-1])), step)
 
 
 def joined(parts: Sequence[Gridded]) -> Gridded:
@@ -176,15 +157,16 @@ def _times(
     if not step.months:
         return counts.astype("M8[s]")
     day, clock = np.divmod((like - like.astype("M8[M]")).astype(np.int64), DAY)
-    usual = 30 if pd.DatetimeIndex(like).is_month_end.mean() > 0.5 else _mode(day)
+    usual = 30 if pd.DatetimeIndex(like).is_month_end.mean() > 0.5 else mode(day)
     month = counts.astype("M8[M]")
     last = (month + 1).astype("M8[D]") - 1
-    return np.minimum(month.astype("M8[D]") + usual, last).astype("M8[s]") + _mode(clock)
+    return np.minimum(month.astype("M8[D]") + usual, last).astype("M8[s]") + mode(clock)
 
 
-def _check_extent(
+def check_extent(
     position: NDArray[np.int64], time: NDArray[np.datetime64], step: Step, columns: int
 ) -> None:
+    """Refuse a grid that a stray date would stretch, or that is too large to hold."""
     if len(position) < 2:
         return
     steps, widest = int(position[-1]) + 1, int(np.diff(position).argmax())
@@ -200,6 +182,7 @@ def _check_extent(
         )
 
 
-def _mode(values: NDArray[np.int64]) -> int:
+def mode(values: NDArray[np.int64]) -> int:
+    """The most common value."""
     distinct, counts = np.unique(values, return_counts=True)
     return int(distinct[counts.argmax()])

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from harness.data import series as steps
-from harness.data.columns import default_inputs, unmeasured
+from harness.data.columns import guess_target, patchy_inputs, unmeasured
 from harness.data.grid import Gridded, Step, when
+from harness.data.own_record import own_record
 from harness.data.reading.table import Table
 from harness.data.settings import DataSettings, SplitSettings
 from harness.data.split import Split, split_grid
@@ -31,38 +32,45 @@ class Survey:
 
 
 def survey(table: Table, data: DataSettings, split: SplitSettings) -> Survey:
+    """Put a table on its grid, split it, and settle the target and the inputs."""
     resample = Step.parse(data.resample) if data.resample else None
     summed = [table.column(name, "data.sum") for name in data.sum]
     if summed and not resample:
         raise InputError("data.sum names what resampling adds up: give data.resample too.")
-    rows = steps.overlapping(steps.within_period(table, data))
-    parts = [steps.regular(part, resample, summed) for part in rows]
-    time = steps.combined([replace(p, frame=p.frame[[]]) for p in parts], resample, ()).time
+    parts = [steps.regular(rows, resample) for rows in steps.overlapping(table, data)]
+    # One column of each file is enough to show the grid, and so where training ends.
+    outlines = [replace(part, frame=part.frame.iloc[:, :1]) for part in parts]
+    time = steps.combined(outlines, resample, (), table.clocks).time
     blocks = split_grid(time, split)
+
+    def before(part: Gridded, moment: np.datetime64) -> pd.DataFrame:
+        return part.frame[steps.stamps(part.frame, table, data) < moment]
 
     training = {
         name: column
         for part in parts
-        for name, column in part.frame[part.time < time[blocks.validation]].items()
+        for name, column in before(part, blocks.validation_start).items()
     }
-    target = _target(table, data, training)
+    unfit = {name: why for name in training if (why := unmeasured(name, training[name]))}
+    target = _target(table, data, unfit)
     ranges = {n: r for n, column in training.items() if (r := plausible_range(column.to_numpy()))}
-    suspects = [s for part in parts for s in _suspects(part, ranges, time[blocks.test])]
+    suspects = [
+        suspect
+        for part in parts
+        for suspect in _suspects(part.frame, before(part, blocks.test_start), ranges)
+    ]
     if data.suspect == "drop":
         parts = [replace(part, frame=without(part.frame, suspects)) for part in parts]
     fill = steps.fill_methods(table, data, target)
     full = [steps.filled(part, fill, data.fill_limit) for part in parts]
-    series = steps.combined(full, resample, summed)
+    series = steps.combined(full, resample, summed, table.clocks)
 
-    window, left_out = _window(table, data, target, series.frame.iloc[: blocks.validation])
+    window, left_out = _window(table, data, target, series.frame.iloc[: blocks.validation], unfit)
     used = [target, *window.inputs]
     suspects = [suspect for suspect in suspects if suspect.column in used]
-    notes = _notes(parts, full, used)
+    notes = _choice_notes(table, data, window, left_out) + _row_notes(parts, full, used)
     if len(parts) > 1:
         notes.append(f"The files have {when(time[0])} to {when(time[-1])} in common.")
-    if left_out:
-        reasons = ", ".join(f"'{name}' ({why})" for name, why in left_out.items())
-        notes.append(f"Left out of the inputs: {reasons}.")
     if suspects and data.suspect != "stop":
         verb = "Dropped" if data.suspect == "drop" else "Kept"
         notes.append(f"{verb} suspect values: {listed(suspects)}.")
@@ -79,37 +87,51 @@ def survey(table: Table, data: DataSettings, split: SplitSettings) -> Survey:
     )
 
 
-def _target(table: Table, data: DataSettings, training: dict[str, pd.Series]) -> str:
+def _target(table: Table, data: DataSettings, unfit: dict[str, str]) -> str:
     if name := data.target or table.target:
         return table.column(name, "data.target")
-    for name, column in training.items():
-        if not unmeasured(name, column):
-            return name
-    reasons = ", ".join(f"'{name}' is {unmeasured(name, training[name])}" for name in training)
-    raise InputError(f"{table.name} has nothing to forecast in its training block: {reasons}.")
+    measured = [name for name in table.columns if name not in unfit]
+    if not measured:
+        reasons = ", ".join(f"'{name}' is {why}" for name, why in unfit.items())
+        raise InputError(f"{table.name} has nothing to forecast in its training block: {reasons}.")
+    return guess_target({name: table.unit(name) for name in measured})
 
 
-def _suspects(part: Gridded, ranges: dict[str, list[float]], test: np.datetime64) -> list[Suspect]:
+def _suspects(
+    whole: pd.DataFrame, before_test: pd.DataFrame, ranges: dict[str, list[float]]
+) -> list[Suspect]:
     # Earlier values are judged without the test block, which may not even lend them a neighbour.
-    earlier = find_suspects(part.frame[part.time < test], ranges)
-    return earlier + [s for s in find_suspects(part.frame, ranges) if s.time >= test]
+    earlier = find_suspects(before_test, ranges)
+    if len(before_test) == len(whole):
+        return earlier
+    test_start = whole.index.to_numpy()[len(before_test)]
+    return earlier + [each for each in find_suspects(whole, ranges) if each.time >= test_start]
 
 
 def _window(
-    table: Table, data: DataSettings, target: str, training: pd.DataFrame
+    table: Table, data: DataSettings, target: str, training: pd.DataFrame, unfit: dict[str, str]
 ) -> tuple[Window, dict[str, str]]:
-    named = dict.fromkeys(table.column(name, "data.inputs") for name in data.inputs or ())
-    if target in named and not data.autoregressive:
-        raise InputError(
-            f"data.inputs holds the target, '{target}', but data.autoregressive is false: "
-            "change one of them."
-        )
-    inputs = tuple(name for name in named if name != target)
-    window = Window(target, inputs, data.lags, data.lead, data.autoregressive)
+    """The inputs, named or by default, and why each other column is no default input."""
+    named = [table.column(name, "data.inputs") for name in data.inputs or ()]
+    known = [table.column(name, "data.known") for name in data.known]
+    measured = [name for name in table.columns if name not in unfit] if data.inputs is None else []
+    inputs = [name for name in dict.fromkeys(measured + named + known) if name != target]
+    units = {name: table.unit(name) for name in table.columns}
+    restating = own_record(training[[target, *inputs]], target, units)
+
     left_out: dict[str, str] = {}
+    if not data.autoregressive:
+        _refuse_own_record(named, target, restating)
+        left_out = {name: how for name, how in restating.items() if name not in known}
+    offered = tuple(name for name in inputs if name not in left_out)
+    window = Window(target, offered, data.lags, data.lead, data.autoregressive, tuple(restating))
     if data.inputs is None:
-        window, left_out = default_inputs(training, window)
-        left_out |= dict.fromkeys(table.words, "text")
+        patchy = patchy_inputs(training, window)
+        left_out = unfit | left_out | patchy | dict.fromkeys(table.words, "text")
+        left_out = {name: why for name, why in left_out.items() if name not in (target, *known)}
+    inputs = [name for name in inputs if name not in left_out]
+    own = tuple(name for name in inputs if name in restating)
+    window = replace(window, inputs=tuple(inputs), own_record=own)
     if not window.features:
         reasons = "".join(f" '{name}' was left out ({why})." for name, why in left_out.items())
         raise InputError(
@@ -119,20 +141,43 @@ def _window(
     return window, left_out
 
 
-def _notes(parts: list[Gridded], full: list[Gridded], used: list[str]) -> list[str]:
+def _refuse_own_record(named: list[str], target: str, restating: dict[str, str]) -> None:
+    for name in named:
+        if name == target or name in restating:
+            raise InputError(
+                f"data.inputs holds {restating.get(name, 'the target')}, '{name}', but "
+                "data.autoregressive is false: change one of them."
+            )
+
+
+def _choice_notes(
+    table: Table, data: DataSettings, window: Window, left_out: dict[str, str]
+) -> list[str]:
+    """What is forecast from what. A bundled series' own choice goes without saying."""
+    notes = []
+    if table.target is None:
+        sources = [f"'{name}'" for name in window.inputs]
+        if window.autoregressive:
+            sources.append("its own past")
+        guessed = "" if data.target else " The target is a guess: data.target chooses another."
+        notes.append(f"Forecasting '{window.target}'. Inputs: {', '.join(sources)}.{guessed}")
+    if window.own_record:
+        names = ", ".join(f"'{name}'" for name in window.own_record)
+        notes.append(f"Used only as far as the target's own past, which they restate: {names}.")
+    if left_out:
+        reasons = ", ".join(f"'{name}' ({why})" for name, why in left_out.items())
+        notes.append(f"Left out of the inputs: {reasons}.")
+    return notes
+
+
+def _row_notes(parts: list[Gridded], full: list[Gridded], used: list[str]) -> list[str]:
     notes, filled = [], []
     for part, after in zip(parts, full, strict=True):
         if part.off_grid:
             notes.append(f"Left out {part.off_grid:,} rows that lie between steps of {part.step}.")
         for name in part.frame.columns.intersection(used):
-            values = part.frame[name]
-            if count := after.frame[name].count() - values.count():
+            if count := after.frame[name].count() - part.frame[name].count():
                 filled.append(f"{count:,} in '{name}'")
-            negative = values[values < 0]
-            if negative.nunique() == 1 and f"{-negative.iloc[0]:g}".strip("9.") == "":
-                code = f"{negative.iloc[0]:g}"
-                notes.append(
-                    f"The only negative value in '{name}' is {code}, {len(negative):,} times. If "
-                    f"it stands for a gap, set data.missing={code}."
-                )
-    return notes + [f"Filled missing values: {', '.join(filled)}."] * bool(filled)
+    if filled:
+        notes.append(f"Filled missing values: {', '.join(filled)}.")
+    return notes

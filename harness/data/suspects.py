@@ -1,5 +1,6 @@
-"""Isolated values so far beyond the rest that they would ruin the scaling."""
+"""Values that are no measurements: isolated slips, and codes for a gap that nothing declares."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harness.data.grid import when
+from harness.data.reading.numbers import looks_like_code
+from harness.data.reading.vocabulary import quantity
+from harness.errors import InputError
 
 FACTOR = 10
-LONGEST_RUN = 3  # more extreme values in a row than this are an event, not a slip
+LONGEST_RUN = 3  # more extreme values in a row than this are an event, unless they are all equal
+MOST_CODES = 3  # at either end of a column's values
+FEWEST_LEVELS = 10  # distinct values, to judge a code against
 
 
 @dataclass(frozen=True)
@@ -19,13 +25,11 @@ class Suspect:
     time: np.datetime64
     value: float
 
-    def __str__(self) -> str:
-        return f"'{self.column}' is {self.value:.10g} on {when(self.time)}"
-
 
 def plausible_range(training: NDArray[np.float64]) -> list[float] | None:
     """FACTOR times as far from the median as the training values go, their few outliers aside."""
     values = training[~np.isnan(training)]
+    values = values[~np.isin(values, _codes(values))]
     centre = float(np.median(values)) if len(values) else 0.0
     distance = np.abs(values[values != centre] - centre)
     if len(distance) < 5:
@@ -39,28 +43,66 @@ def plausible_range(training: NDArray[np.float64]) -> list[float] | None:
 
 
 def find_suspects(frame: pd.DataFrame, ranges: Mapping[str, Sequence[float]]) -> list[Suspect]:
-    """Short runs of values out of range that dwarf both neighbours; a flood rises or recedes."""
+    """The slips and codes in each column that has a plausible range in `ranges`."""
     found = []
     for name in frame.columns.intersection(list(ranges)):
-        low, high = ranges[name]
         present = np.flatnonzero(frame[name].notna())
-        values = frame[name].to_numpy()[present]
-        distance = np.pad(np.abs(values - (low + high) / 2), 1)
-        edges = np.flatnonzero(np.diff(distance > (high - low) / 2))
-        for first, stop in edges.reshape(-1, 2):
-            beside = max(distance[first], distance[stop + 1])
-            if (
-                stop - first <= LONGEST_RUN
-                and distance[first + 1 : stop + 1].min() > FACTOR * beside
-            ):
-                found += [
-                    Suspect(name, frame.index.to_numpy()[present[row]], float(values[row]))
-                    for row in range(first, stop)
-                ]
+        values, time = frame[name].to_numpy()[present], frame.index.to_numpy()[present]
+        suspect = np.isin(values, _codes(values, quantity(name))) | _leaps(values, *ranges[name])
+        found += [Suspect(name, time[row], float(values[row])) for row in np.flatnonzero(suspect)]
     return found
 
 
+def _leaps(values: NDArray[np.float64], low: float, high: float) -> NDArray[np.bool_]:
+    """Short or level runs that dwarf both their neighbours; a flood rises or recedes."""
+    suspect = np.zeros(len(values), bool)
+    distance = np.pad(np.abs(values - (low + high) / 2), 1)
+    extreme = distance > (high - low) / 2
+    nines = np.pad(np.isin(values, (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)), 1)
+    for mask in (extreme, nines):
+        for first, stop in np.flatnonzero(np.diff(mask)).reshape(-1, 2):
+            run = distance[first + 1 : stop + 1]
+            short = len(run) <= LONGEST_RUN
+            # Nines are suspect even within the range, in a river whose floods reach that high.
+            fits = (short or not np.ptp(run)) if mask is extreme else not short
+            if fits and run.min() > FACTOR * max(distance[first], distance[stop + 1]):
+                suspect[first:stop] = True
+    return suspect
+
+
+def _codes(values: NDArray[np.float64], measures: str = "") -> list[float]:
+    """The values that stand apart at either end of a column, as -777 and 9999 do."""
+    levels, counts = np.unique(values, return_counts=True)
+    if len(levels) <= FEWEST_LEVELS:
+        return []
+    centre = levels[len(levels) // 2]
+    codes: list[float] = []
+    for inward, repeats in ((levels, counts), (levels[::-1], counts[::-1])):
+        for rank in range(MOST_CODES):
+            level, edge = inward[rank], inward[rank + 1]
+            gap, reach = abs(level - edge), abs(edge - centre)
+            round_code = looks_like_code(level) and (repeats[rank] > 1 or abs(level) >= 999)
+            if (round_code and gap > reach) or (repeats[rank] > 1 and gap > FACTOR * reach):
+                codes.append(level)
+    rest = ~np.isin(levels, codes)
+    return codes + _lone_negative(levels[rest], counts[rest], measures)
+
+
+def _lone_negative(
+    levels: NDArray[np.float64], counts: NDArray[np.int64], measures: str
+) -> list[float]:
+    """The one negative value of a column, such as -1, unless the other values lead down to it."""
+    if len(levels) <= FEWEST_LEVELS or not levels[0] < 0 <= levels[1]:
+        return []
+    level, gap = levels[0], levels[1] - levels[0]
+    impossible = measures in ("flow", "rain") and level <= -1
+    apart = gap > 3 * (levels[5] - levels[1]) and measures != "temperature"
+    telling = counts[0] > 1 or measures in ("flow", "rain", "level") or looks_like_code(level)
+    return [level] if impossible or (apart and telling) or gap > levels[-1] - levels[1] else []
+
+
 def without(frame: pd.DataFrame, suspects: Sequence[Suspect]) -> pd.DataFrame:
+    """The frame with its suspect values missing."""
     for name in {suspect.column for suspect in suspects}.intersection(frame.columns):
         times = [suspect.time for suspect in suspects if suspect.column == name]
         frame = frame.copy()
@@ -69,5 +111,24 @@ def without(frame: pd.DataFrame, suspects: Sequence[Suspect]) -> pd.DataFrame:
 
 
 def listed(suspects: Sequence[Suspect], most: int = 8) -> str:
-    more = f"; and {len(suspects) - most:,} more" if len(suspects) > most else ""
-    return "; ".join(map(str, suspects[:most])) + more
+    """Suspects in words. A value that repeats is named once."""
+    times = defaultdict(list)
+    for suspect in suspects:
+        times[suspect.column, suspect.value].append(suspect.time)
+    phrases = []
+    for (column, value), (first, *others) in list(times.items())[:most]:
+        again = f" ({len(others) + 1:,} times in all)" if others else ""
+        phrases.append(f"'{column}' is {value:.10g} on {when(first)}{again}")
+    if len(times) > most:
+        phrases.append(f"and {len(times) - most:,} more")
+    return "; ".join(phrases)
+
+
+def stop_at(suspects: Sequence[Suspect], choice: str) -> None:
+    """Raise if there are suspects and `choice`, the value of data.suspect, says to stop."""
+    if suspects and choice == "stop":
+        raise InputError(
+            f"Some values lie far outside the rest of their column: {listed(suspects)}. Set "
+            "data.suspect=drop to treat them as missing, or data.suspect=keep if they are real. "
+            "A code for a gap can be named in data.missing."
+        )

@@ -24,6 +24,7 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _BOOKKEEPING = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")  # spreadsheets' ways to write negatives
+_CODE = re.compile(r"-?99+(\.9+)?|-9(\.9+)?|(-|[78])([78])\2+(\.\2+)?|-?3276[78]|65535|.*e\+[23]\d")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _OTHER = {".": ",", ",": "."}
 _GROUPED = {m: re.compile(rf"[1-9]\d{{0,2}}(\{m}\d{{3}})+(\{_OTHER[m]}\d*)?") for m in _OTHER}
@@ -42,6 +43,11 @@ class Numbers:
 
 def is_number(cell: str) -> bool:
     return _parse(cell) is not None
+
+
+def looks_like_code(value: float) -> bool:
+    """Whether a number is of the kind that stands for a gap, as -99, 999.9 and 8888 are."""
+    return bool(_CODE.fullmatch(f"{value:.7g}"))
 
 
 def to_numbers(
