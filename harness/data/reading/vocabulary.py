@@ -14,7 +14,7 @@ _WORDS = {
     "level": r"stage|stg|(water|river)?levels?|lvl|wl|ga[u]?ge (height|ht)|00065|wasserstand|pegel"
     r"|waterstand|hauteur|niveau|nivel|cota|livello|vannstand|\w*(수위|水位)\w*",
     "rain": r"\w*(?<![rdgt])rain\w*|prec\w*|prcp|ppt|\w*niederschlag\w*|regen\w*|pluie|lluvia"
-    r"|chuva|00045|^(p|rr|rs|rsk|ptot)|\w*(강수|강우|降水|雨)\w*",
+    r"|chuva|00045|neerslag|^(p|rr|rs|rsk|ptot|tp|pr|pcp)|\w*(강수|강우|降水|雨)\w*",
     "temperature": r"[pa]?temp\w*|t(air|mean|avg|min|max)|[aw]tmp|00010|\w*(기온|気温)\w*",
     "weather": r"pet|eto?|evap\w*|wind\w*|humid\w*|rh|pressure|snow\w*|swe|s?rad(iation)?",
     "logger": r"batt\w*|volt\w*|ptemp|panel|signal",
