@@ -49,7 +49,10 @@ class Preparation:
         target = training[window.target].to_numpy()
         shift = LOG_SHIFT * float(np.nanmean(target)) if transform == "log" else 0.0
         level = transformed(target, transform, shift)
-        scaling = {each.name: scale_of(each.values(training), method) for each in window.features}
+        scaling = {
+            each.name: scale_of(_values(each, training, window.target, transform, shift), method)
+            for each in window.features
+        }
         output = scaling[window.target] = scale_of(level, method)
         if change:
             output = scale_of(level[window.back :] - level[: -window.back], method)
@@ -152,9 +155,7 @@ class Preparation:
         return x
 
     def _scaled(self, frame: pd.DataFrame, feature: Feature) -> NDArray[np.float64]:
-        values = feature.values(frame)
-        if feature.column == self.window.target:
-            values = transformed(values, self.transform, self.shift)
+        values = _values(feature, frame, self.window.target, self.transform, self.shift)
         offset, span = self.scaling[feature.name]
         return (values - offset) / span
 
@@ -182,6 +183,14 @@ def scale_of(values: NDArray[np.float64], method: str) -> list[float]:
     if method == "minmax" or math.isclose(low, high, rel_tol=1e-12):
         return [low, 1.0 if math.isclose(low, high, rel_tol=1e-12) else high - low]
     return [float(values.mean()), float(values.std())]
+
+
+def _values(
+    feature: Feature, frame: pd.DataFrame, target: str, transform: Transform, shift: float
+) -> NDArray[np.float64]:
+    """A feature before scaling: only the target's own past is transformed."""
+    values = feature.values(frame)
+    return transformed(values, transform, shift) if feature.column == target else values
 
 
 def _check_target(window: Window, transform: str, change: bool, low: float, high: float) -> None:

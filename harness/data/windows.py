@@ -1,7 +1,7 @@
 """Which values of a series make up a sample."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -60,14 +60,13 @@ class Window:
     @cached_property
     def features(self) -> list[Feature]:
         """Every feature that comes from a column, in the order of a sample's last axis."""
-        features = [Feature(name, self._end(name)) for name in self.inputs]
+        inputs = [Feature(name, self._end(name)) for name in self.inputs]
         # Further windows reach back to where the other inputs end, so that no step is skipped.
         ends = [min(end, self.lead) for end in range(self.lags, self.lead + self.lags, self.lags)]
-        features += [Feature(name, end) for name in self.known for end in ends]
-        features += [Feature(name, self._end(name), n) for n in self.means for name in self.inputs]
-        if self.autoregressive:
-            features.append(Feature(self.target, self.back))
-        return features
+        earlier = [Feature(name, end) for name in self.known for end in ends]
+        past = [Feature(self.target, self.back)] if self.autoregressive else []
+        means = [replace(each, mean_of=n) for n in self.means for each in (*inputs, *past)]
+        return [*inputs, *earlier, *means, *past]
 
     @property
     def columns(self) -> list[str]:
