@@ -6,11 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from harness.data.camels_fr import basin
 from harness.data.reading.read import from_frame, read_files
 from harness.data.reading.table import Table
 from harness.data.settings import DataSettings
 from harness.data.synthetic import karst, urban
-from harness.errors import InputError
+from harness.data.synthetic_rivers import river
+from harness.errors import InputError, unknown
+
+_GENERATORS = {"river_synthetic": river, "karst_synthetic": karst, "urban_synthetic": urban}
 
 
 def load_table(
@@ -23,8 +27,21 @@ def load_table(
         return read_files(data, fallback)
     if data.source is None:
         raise InputError("There is no data: give data.path=FILE, or data=fulda.")
-    bundled = {"fulda": _fulda, "karst_synthetic": karst, "urban_synthetic": urban}
-    return bundled[data.source]()
+    if data.source == "camels_fr":
+        return basin(data.station)
+    if data.source in _GENERATORS:
+        return _GENERATORS[data.source](_number(data))
+    if data.source != "fulda":
+        raise unknown("data.source", data.source, ("fulda", "camels_fr", *_GENERATORS))
+    if data.station:
+        raise InputError("Fulda is a single station. For data.station, add data=camels_fr.")
+    return _fulda()
+
+
+def _number(data: DataSettings) -> int:
+    if not (data.station or "0").isdecimal():
+        raise InputError(f"data.station picks a synthetic series by number, not '{data.station}'.")
+    return int(data.station or 0)
 
 
 def _fulda() -> Table:
