@@ -12,10 +12,12 @@ from harness.config.composer import Composer
 from harness.config.grid import Point, expand, limit_runs
 from harness.config.interpolation import has_reference, resolved
 from harness.config.overrides import RESET, Axes, is_interval, parse, retyped
+from harness.data.implied import implied
 from harness.data.settings import DataSettings, SplitSettings
 from harness.errors import InputError, unknown
 from harness.metrics import METRICS
 from harness.plugin.choice import Choice
+from harness.plugin.conceptual import ConceptualModel
 from harness.plugin.contracts import needs_optimizer
 from harness.plugin.fields import Range, fields_of, updated, values_of
 from harness.plugin.registry import PluginFile, Registry
@@ -53,6 +55,7 @@ class Request:
         self.own: dict[str, str] = {}  # keys that a subcommand takes for itself, as typed
         self.axes: Axes = {}
         self._now = datetime.now()
+        self._notes: dict[str, None] = {}  # for the user, each once
         for argument in self.flags.overrides:
             key, _, text = argument.partition("=")
             if key in own_keys:
@@ -93,7 +96,7 @@ class Request:
                 limit_runs(len(methods) * len(seeds))
         planned = [(method, list(seeds)) for method, seeds in methods.values()]
         self._check_plugin_keys(points, used, [method for method, _ in planned])
-        return Plan(planned, sweep, self.registry, self.files, self.command)
+        return Plan(planned, sweep, self.registry, self.files, self.command, tuple(self._notes))
 
     def _identity(self, method: Method) -> str:
         """Equal for two points of the grid that ask for the same runs."""
@@ -181,12 +184,20 @@ class Request:
     def _method(self, point: Point, sweep: SweepSettings) -> Method:
         values, choices = point.values, point.choices
         data = _section("data.", DataSettings(), values)
+        model = self._choice("model", point, sweep)
+        if isinstance(model.plugin(self.registry).preset, ConceptualModel):
+            if data.lead and "data.lead" in self.axes:
+                self._notes[
+                    f"{model.label} simulates each step from that step's weather, so it runs at "
+                    "lead 0 whatever data.lead is."
+                ] = None
+            data = implied(data)
         paths = tuple(str(Path(path).expanduser().resolve()) for path in data.path)
         described = choices["data"] not in ("file", data.source) and "data.path" not in self.axes
         method = Method(
             replace(data, path=paths),
             _section("split.", SplitSettings(), values),
-            self._choice("model", point, sweep),
+            model,
             data_label=str(choices["data"]) if described else "",
             experiment=choices.get("experiment") or "",
             listing=point.listing,

@@ -26,10 +26,8 @@ def karst(number: int = 0) -> Table:
     local = rng.uniform(0.9, 1.08, gauges) * rng.gamma(16, 1 / 16, (12 * years, gauges))
     rain = np.round(regional[:, None] * local, 1)
     recharge = np.maximum(rain.mean(axis=1) - 15, 0)  # lighter rain evaporates
-    conduits, matrix = (
-        linear_reservoir(recharge, 4, full=True),
-        linear_reservoir(recharge, 40, full=True),
-    )
+    conduits = linear_reservoir(recharge, 4, full=True)
+    matrix = linear_reservoir(recharge, 40, full=True)
     # The water takes a month to reach the spring.
     discharge = np.roll(0.012 * conduits + 0.11 * matrix, 1) + rng.normal(0, 0.05, len(rain))
     columns = {"discharge": np.round(discharge, 2)}

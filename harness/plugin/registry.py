@@ -26,7 +26,7 @@ _CONTRACTS = {
     "optimizer": ((Optimizer,), "minimize(objective, rng)"),
     "model": (
         (Network, Forecaster, ConceptualModel),
-        "module(lags, features), simulate, or else fit and predict",
+        "module(lags, features), ranges and simulate, or else fit and predict",
     ),
     "loss": ((Loss,), "value(observed, predicted)"),
 }

@@ -33,6 +33,7 @@ class Method:
     experiment: str = ""
     loss: Choice | None = None  # only with an optimizer
     listing: Listing = Listing()
+    task_model: Choice | None = None  # for a baseline: the model whose samples it gets
 
     @property
     def choices(self) -> list[Choice]:
@@ -47,6 +48,7 @@ class Method:
             data_label=self.data_label,
             experiment=self.experiment,
             listing=Listing(self.listing.suite),
+            task_model=self.model,
         )
 
     def task_settings(self) -> dict[str, Any]:
@@ -69,7 +71,7 @@ class Plan:
     registry: Registry
     files: tuple[PluginFile, ...]
     command: list[str]
-    notes: tuple[str, ...] = ()  # on the pairings that were skipped
+    notes: tuple[str, ...] = ()  # on what was skipped, or implied
 
     @property
     def is_sweep(self) -> bool:

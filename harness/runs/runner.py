@@ -1,5 +1,6 @@
 """One run: fit a forecaster on the training block, then score it."""
 
+import inspect
 import time
 import traceback
 from collections.abc import Callable
@@ -171,12 +172,14 @@ def _status(
 def _used(job: Job, task: Task, dim: int) -> dict[str, Any]:
     """What the settings that were left null or auto came to, by dotted key."""
     used = {f"data.{name}": value for name, value in task.recipe.preparation.items()}
-    registry = _registry(job.files)
+    registry, budget = _registry(job.files), job.method.budget
+    sizes = {"dim": dim, "n_rows": job.record.n_train, "evaluations": budget and budget.evaluations}
     waiting = [(f"{choice.kind}.", choice) for choice in job.method.choices]
     while waiting:
         prefix, choice = waiting.pop()
         if resolve := getattr(choice.build(registry), "used", None):
-            own = resolve(dim, job.record.n_train)
+            wanted = inspect.signature(resolve).parameters  # as with hooks, it names what it needs
+            own = resolve(**{name: sizes[name] for name in wanted})
             used |= {prefix + name: plain(value) for name, value in own.items()}
         waiting += [(f"{prefix}{name}.", stage) for name, stage in choice.stages(registry).items()]
     return used

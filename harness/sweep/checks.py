@@ -1,8 +1,10 @@
 """Refuse what cannot run, before anything is written."""
 
+from typing import Any
+
 from harness.data.task import Task
 from harness.errors import InputError
-from harness.plugin.contracts import Network
+from harness.plugin.conceptual import ConceptualModel, ranges_of
 from harness.runs.plan import Method, Plan
 from harness.training.layout import Layout
 
@@ -20,13 +22,7 @@ def check(method: Method, task: Task, plan: Plan) -> int:
     model = method.model.build(plan.registry)
     if hasattr(model, "check"):
         model.check(*task.train.block.x.shape)
-    if not (method.optimizer and isinstance(model, Network)):
-        return 0
-    try:
-        dim = Layout(model, *task.train.block.x.shape[1:]).dim
-    except InputError:
-        raise
-    except Exception:  # a broken module fails its own runs, with a traceback
+    if not (method.optimizer and (dim := _dimension(model, task))):
         return 0
     for part in method.optimizer.parts(plan.registry):
         if check_size := getattr(part.build(plan.registry), "check", None):
@@ -34,6 +30,17 @@ def check(method: Method, task: Task, plan: Plan) -> int:
     if method.device == "cuda" and not plan.sweep.cluster:
         _require_gpu()
     return dim
+
+
+def _dimension(model: Any, task: Task) -> int:
+    if isinstance(model, ConceptualModel):
+        return max(1, sum(each.low < each.high for each in ranges_of(model).values()))
+    try:
+        return Layout(model, *task.train.block.x.shape[1:]).dim
+    except InputError:
+        raise
+    except Exception:  # a broken module fails its own runs, with a traceback
+        return 0
 
 
 def _require_gpu() -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 from harness.data.prepare import prepare
 from harness.data.task import Task
 from harness.errors import InputError
+from harness.plugin.conceptual import ConceptualModel, needs_of
 from harness.plugin.registry import Registry
 from harness.runs.plan import Method
 
@@ -21,10 +22,14 @@ class Tasks:
         self._registry, self._frame, self._on_first_use = registry, frame, on_first_use
         self._kept: OrderedDict[str, Task] = OrderedDict()
         self._digests: dict[str, str] = {}
+        models = registry.plugins["model"].items()
+        self._conceptual = {name for name, p in models if isinstance(p.preset, ConceptualModel)}
 
     def key(self, method: Method) -> str:
         """Equal for methods that share a task."""
-        return repr((method.data, method.split))
+        model = self._conceptual_model(method)
+        driven_by = model and (needs_of(model), getattr(model, "any_step", False))
+        return repr((method.data, method.split, driven_by))
 
     def of(self, method: Method) -> Task:
         """The method's task: the same object each time, for as long as it is kept."""
@@ -36,7 +41,12 @@ class Tasks:
         return self._kept[key]
 
     def _prepared(self, method: Method, key: str) -> Task:
-        task = prepare(method.data, method.split, self._frame)
+        if model := self._conceptual_model(method):
+            from harness.data.forcing import simulation_task
+
+            task = simulation_task(model, method.data, method.split, self._frame)
+        else:
+            task = prepare(method.data, method.split, self._frame)
         if key not in self._digests:
             self._digests[key] = task.digest
             self._on_first_use(task)
@@ -46,6 +56,10 @@ class Tasks:
                 "runs are kept."
             )
         return task
+
+    def _conceptual_model(self, method: Method) -> ConceptualModel | None:
+        choice = method.task_model or method.model
+        return choice.build(self._registry) if choice.name in self._conceptual else None
 
     def _forget_down_to(self, n_bytes: int) -> None:
         while sum(map(_bytes_of, self._kept.values())) > n_bytes:

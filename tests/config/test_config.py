@@ -1,11 +1,13 @@
 import json
+from datetime import date
 
 import pytest
 from hydra.core.config_store import ConfigStore
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from omegaconf import OmegaConf
 
-from harness import InputError
+from harness import InputError, Range
 from harness.config.composer import CONF
 from harness.config.overrides import parse
 from harness.config.planner import Request
@@ -55,6 +57,7 @@ def test_a_file_starts_from_neutral_settings_but_keeps_the_experiments():
 @pytest.mark.parametrize("experiment", [file.stem for file in CONF.glob("experiment/*.yaml")])
 def test_every_experiment_composes(experiment):
     counts = {"karst": 12, "mlphs": 8, "mlphs_fair": 8, "timing": 72, "architectures": 20}
+    counts |= {"benchmark": 30 * 6, "camels_fr": 19 * 7 * 6}
     planned = plan(f"experiment={experiment}")
     assert (len(planned.methods), planned.sweep.study) == (counts[experiment], experiment)
 
@@ -98,6 +101,8 @@ def test_a_hybrids_stages_take_settings():
         ("data.target=2020_01", ["2020_01"]),
         ("data.target==1+1", ["=1+1"]),
         ("data.target='a,b'", ["a,b"]),
+        ("data.target=a\\,b,c\\ d", ["a,b", "c d"]),
+        ("data.inputs=[a\\,b,c]", [["a,b", "c"]]),
         ("data.path=~/강우 2020.csv", ["~/강우 2020.csv"]),
         ("data.path=C:\\data\\l'Ire.csv", ["C:\\data\\l'Ire.csv"]),
         ("data.inputs=[Wasserstand [cm], rain],[]", [["Wasserstand [cm]", "rain"], []]),
@@ -159,6 +164,15 @@ def test_a_glob_of_paths_sweeps_over_files(tmp_path):
         ("budget=5", "did you mean 'budget.evaluations'"),
         ("cluster=8786", "tcp://host:port"),
         ("--frobnicate", "--help"),
+        ("data.lead=range(1,5,0)", "step must not be 0"),
+        ("seeds=${oc.env:HARNESS_UNSET}", "HARNESS_UNSET"),
+        ("optimizer=adam optimizer.lr=interval(0.1,2)", "add tune=20"),
+        ("optimizer=adam optimizer.lr=interval(-1,2) tune=2", "above 0"),
+        ("optimizer=adam optimizer.lr=interval(2,1) tune=2", "lower end comes first"),
+        ("data.lags=interval(1,9) tune=2", "cannot be tuned"),
+        ("problems=a", "add experiment=benchmark"),
+        ("experiment=benchmark problems=river_hbv_kg", "did you mean 'river_hbv_kge'"),
+        ("experiment=benchmark model=svr", "only pick among its problems"),
     ],
 )
 def test_bad_input_gets_one_clear_message(arguments, message):
@@ -172,3 +186,87 @@ def test_planning_leaves_hydras_global_store_alone():
     before = json.dumps(list(ConfigStore.instance().repo))
     plan("optimizer=adam")
     assert json.dumps(list(ConfigStore.instance().repo)) == before and "optimizer" not in before
+
+
+def test_a_preset_from_a_config_dir_needs_no_experiment(tmp_path):
+    (tmp_path / "optimizer").mkdir()
+    (tmp_path / "optimizer/big_hs.yaml").write_text("defaults: [hs]\nhms: 40")
+    planned = plan("--config-dir", str(tmp_path), "optimizer=big_hs")
+    assert rows(planned, "optimizer.hms") == [("mlp", "big_hs", 40)]
+
+
+@pytest.mark.parametrize("name", ["mine", "karst"])
+def test_an_experiment_file_names_its_choices_plainly(tmp_path, name):
+    (tmp_path / "experiment").mkdir()
+    file = tmp_path / "experiment" / f"{name}.yaml"
+    file.write_text("optimizer: adam\nloss: [mse, kge]\noptimizer.lr: 0.5\nseeds: 2")
+    for naming in ([f"experiment={file}"], ["--config-dir", str(tmp_path), f"experiment={name}"]):
+        planned = plan(*naming)
+        assert rows(planned, "optimizer.lr") == [("mlp", "adam", 0.5)] * 2
+        assert [method.loss.label for method, _ in planned.methods] == ["mse", "kge"]
+        assert planned.methods[0][0].experiment == name
+        assert rows(plan(*naming, "optimizer=dds", "loss=mse")) == [("mlp", "dds")]
+
+
+def test_references_to_the_environment_and_the_date(tmp_path, monkeypatch):
+    for name in ("a.csv", "b.csv"):
+        (tmp_path / name).touch()
+    monkeypatch.setenv("SEEDS", "3")
+    monkeypatch.delenv("DATA", raising=False)
+    folder = f"${{oc.env:DATA,{tmp_path}}}"
+    planned = plan(f"data.path={folder}/*.csv", "seeds=${oc.env:SEEDS}", "study=y${now:%Y}")
+    assert rows(planned, "data.path") == [
+        ("mlp", "hs", [str(tmp_path / name)]) for name in ("a.csv", "b.csv")
+    ]
+    assert (planned.sweep.seeds, planned.sweep.study) == (3, f"y{date.today().year}")
+    assert not OmegaConf.has_resolver("now")
+
+
+def test_a_files_name_is_never_filled_in(tmp_path):
+    file = tmp_path / "${oc.env:HOME}\\${nothing}.csv"
+    file.touch()
+    for path in (file, tmp_path / "*.csv"):
+        planned = plan(f"data.path={path}", "study=lead${data.lead}")
+        assert planned.methods[0][0].data.path == (str(file),) and planned.sweep.study == "lead1"
+
+
+def test_search_spaces_come_from_the_command_line_and_from_yaml(tmp_path):
+    file = tmp_path / "mine.yaml"
+    file.write_text("tune: 4\noptimizer: {lr: 'tag(log, interval(0.001, 1))'}")
+    planned = plan(f"experiment={file}", "optimizer=adam,hs", "optimizer.hms=interval(2,9)")
+    assert [method.optimizer.spaces for method, _ in planned.methods] == [
+        {"lr": Range(0.001, 1, log=True)},
+        {"hms": Range(2, 9)},
+    ]
+
+
+def test_a_method_chosen_by_class_path_is_labelled_by_its_class():
+    planned = plan("optimizer=torch", "optimizer.class_path=torch.optim.Adamax,torch.optim.SGD")
+    assert rows(planned) == [("mlp", "Adamax"), ("mlp", "SGD")]
+
+
+def test_each_fold_is_a_run_of_its_own():
+    assert rows(plan("split.folds=3"), "split.fold") == [("mlp", "hs", k) for k in (1, 2, 3)]
+    assert rows(plan("split.folds=3", "split.fold=2"), "split.fold") == [("mlp", "hs", 2)]
+
+
+def test_a_conceptual_model_simulates_whatever_the_lead():
+    planned = plan("model=gr4j,mlp", "data.lead=1,3")
+    assert rows(planned, "data.lead", "data.autoregressive") == [
+        ("gr4j", "hs", 0, False), ("mlp", "hs", 1, True), ("mlp", "hs", 3, True)
+    ]  # fmt: skip
+    assert "lead 0" in planned.notes[0]
+
+
+def test_the_command_line_picks_among_listed_problems_and_says_when_it_changes_them():
+    planned = plan("experiment=benchmark", "model=hbv", "loss=mae,kge", "optimizer=dds")
+    assert [(m.listing.suite, m.listing.problem) for m, _ in planned.methods] == [
+        ("benchmark v1", "river_hbv_kge"),
+        ("benchmark v1", "river_hbv_mae"),
+    ]
+    quick = plan("experiment=benchmark", "problems=glob(fulda_mlp*)", "budget.evaluations=9")
+    assert {(m.listing.suite, m.budget.evaluations) for m, _ in quick.methods} == {
+        ("benchmark v1, changed", 9)
+    }
+    one_basin = plan("experiment=camels_fr", "data.station=J421191001", "optimizer=hs")
+    assert [method.listing.suite for method, _ in one_basin.methods] == ["camels_fr v1"] * 7
