@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from harness.records import Record
 from harness.report.stats.methods import label_methods
@@ -22,6 +23,7 @@ SOLID = (1, 0)
 class Look:
     colour: str
     dash: tuple[int, ...] = SOLID  # the lengths of strokes and gaps, in pixels
+    symbol: Literal["line", "area", "triangle"] = "line"  # in legends
 
 
 OBSERVED = Look("#000000")
