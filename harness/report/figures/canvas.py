@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from harness.runs.study import replacing
+from harness.runs.files import replacing
 
 _LINE = 0.19  # inches for a line of the title
 

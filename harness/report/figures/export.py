@@ -40,7 +40,7 @@ def script_bundle() -> str:
     """Vega and Vega-Lite as one script. It takes a second to make, so it is kept on disk."""
     import platformdirs
 
-    from harness.runs.study import replacing
+    from harness.runs.files import replacing
 
     folder = Path(platformdirs.user_cache_dir("optimizer-harness"))
     kept = folder / f"vega-{version('vl-convert-python')}.js"

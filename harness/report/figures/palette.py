@@ -25,6 +25,7 @@ class Look:
 
 
 _BASELINES = {"persistence": Look("#7b8794", ":", "X"), "linear": Look("#3e4c59", "--", "P")}
+_BASELINES["climatology"] = Look("#9467bd", "-.", "*")
 MOST_DRAWN = len(COLOURS) * len(_ROUNDS)
 
 
