@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from harness.data.recipe import Recipe
 from harness.data.task import Block, Period, Transform, WayBack, transformed
-from harness.data.windows import SEASON_FEATURES, Feature, Window, any_in_window
+from harness.data.windows import Feature, Window, any_in_window
 from harness.errors import InputError
 
 LOG_SHIFT = 0.01  # of the mean, added so that zero flow has a logarithm (Pushpalatha et al., 2012)
@@ -25,6 +25,7 @@ class Preparation:
     window: Window
     transform: Transform
     change: bool
+    method: str  # of the scaling: minmax or standard
     shift: float  # added to the target before the transform
     never_negative: bool
     scaling: dict[str, list[float]]  # each feature's offset and span; the target's is transformed
@@ -57,7 +58,9 @@ class Preparation:
         if change:
             output = scale_of(level[window.back :] - level[: -window.back], method)
         never_negative = ranges[window.target][0] >= 0
-        return cls(window, transform, change, shift, never_negative, scaling, output, ranges)
+        return cls(
+            window, transform, change, method, shift, never_negative, scaling, output, ranges
+        )
 
     @classmethod
     def of(cls, recipe: Recipe) -> "Preparation":
@@ -78,6 +81,7 @@ class Preparation:
             window,
             chosen["transform"],
             chosen["change"],
+            chosen.get("scaling", ""),
             recipe.shift,
             recipe.never_negative,
             recipe.scaling,
@@ -97,10 +101,12 @@ class Preparation:
             "own_record": window.own_record,
             "known": window.known,
             "preparation": {
+                "lags": window.lags,
                 "transform": self.transform,
                 "change": self.change,
                 "season": window.season,
                 "means": window.means,
+                "scaling": self.method,
             },
             "shift": self.shift,
             "never_negative": self.never_negative,
@@ -145,12 +151,10 @@ class Preparation:
             every = sliding_window_view(values.astype(np.float32), window.lags)
             return every[at - end - window.lags + 1]
 
-        places = list(range(window.n_features))
         if window.season:
-            first = len(window.features) - window.autoregressive
-            for wave in season_of(time):
-                x[:, :, places.pop(first)] = windows(wave, 0)
-        for place, feature in zip(places, window.features, strict=True):
+            for place, wave in zip(window.season_places, season_of(time), strict=True):
+                x[:, :, place] = windows(wave, 0)
+        for place, feature in window.places.items():
             x[:, :, place] = windows(self._scaled(frame, feature), feature.end)
         return x
 
@@ -173,15 +177,17 @@ class Preparation:
 def season_of(time: NDArray[np.datetime64]) -> NDArray[np.float64]:
     """The sine and the cosine of the time of year, as two rows."""
     angle = 2 * np.pi * time.astype("M8[s]").astype(np.int64) / YEAR_SECONDS
-    return np.stack([np.sin(angle), np.cos(angle)]).reshape(SEASON_FEATURES, -1)
+    return np.stack([np.sin(angle), np.cos(angle)])
 
 
 def scale_of(values: NDArray[np.float64], method: str) -> list[float]:
     """The offset and span that scale these values by `method`: minmax or standard."""
     values = values[~np.isnan(values)]
     low, high = float(values.min()), float(values.max())
-    if method == "minmax" or math.isclose(low, high, rel_tol=1e-12):
-        return [low, 1.0 if math.isclose(low, high, rel_tol=1e-12) else high - low]
+    if math.isclose(low, high, rel_tol=1e-12):  # constant, but for the rounding of a mean
+        return [low, 1.0]
+    if method == "minmax":
+        return [low, high - low]
     return [float(values.mean()), float(values.std())]
 
 

@@ -16,14 +16,14 @@ from harness.data.facts import Facts
 from harness.data.grid import Gridded, Step, on_grid, when
 from harness.data.preparation import Preparation, scale_of
 from harness.data.reading.read import READING
-from harness.data.reading.table import Table, match, unit_in, unknown_column
+from harness.data.reading.table import Table, match, unknown_column
 from harness.data.recipe import Recipe
 from harness.data.settings import DataSettings, SplitSettings
-from harness.data.sketch import sketch_of
+from harness.data.sketch import sketch_of, version_of
 from harness.data.sources import load_table
 from harness.data.split import Split
 from harness.data.survey import Survey, survey
-from harness.data.suspects import Suspect, find_suspects, listed, without
+from harness.data.suspects import find_suspects, stop_at, without
 from harness.data.task import Block, Task
 from harness.data.windows import Masks, Window, all_of
 from harness.errors import InputError
@@ -40,7 +40,7 @@ def prepare(data: DataSettings, split: SplitSettings, frame: pd.DataFrame | None
 
 def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
     """The task for a table, once its survey has settled the series, the columns and the split."""
-    _stop_at(found.suspects, data.suspect)
+    stop_at(found.suspects, data.suspect)
     split = found.split
     series = replace(found.series, frame=found.series.frame.iloc[: split.end])
     frame, time = series.frame, series.time
@@ -50,7 +50,7 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
     masks, positions = _positions(series, preparation.window, split)
     train, validation, test = periods = [preparation.cut(frame, time, at) for at in positions]
 
-    offset, span = scale_of(frame[window.target].to_numpy()[: split.validation], data.scaling)
+    offset, span = scale_of(frame[window.target].to_numpy()[: split.validation], preparation.method)
     facts = _facts(table, found, window, data)
     recipe = {
         **preparation.stored(),
@@ -63,7 +63,8 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
         "plausible": found.ranges,
         "offset": offset,
         "span": span,
-        "units": {name: unit for name in preparation.ranges if (unit := _unit(table, name))},
+        "units": {name: unit for name in preparation.ranges if (unit := table.unit(name))},
+        "conventions": table.conventions,
         "reading": {name: getattr(data, name) for name in (*READING, "suspect")},
     }
     arrays: list[NDArray[Any]] = []
@@ -124,7 +125,7 @@ def _facts(table: Table, found: Survey, window: Window, data: DataSettings) -> F
     drought, flood = np.nanquantile(target[: split.validation], [DROUGHT_QUANTILE, FLOOD_QUANTILE])
     return Facts(
         target=window.target,
-        unit=_unit(table, window.target),
+        unit=table.unit(window.target),
         inputs=list(window.inputs),
         rain=rain_among([name for name in (*window.inputs, *frame) if name != window.target]),
         step=str(found.series.step),
@@ -135,15 +136,11 @@ def _facts(table: Table, found: Survey, window: Window, data: DataSettings) -> F
         synthetic=table.synthetic,
         credit=table.credit,
         series=_digest(time[present], target[present]),
-        version=_digest(whole.index.to_numpy(), whole.to_numpy()),
+        version=version_of(table.parts),
         sketch=sketch_of(whole),
         flood=float(flood) if data.flood is None else data.flood,
         drought=float(drought) if data.drought is None else data.drought,
     )
-
-
-def _unit(table: Table, name: str) -> str:
-    return table.units.get(name) or unit_in(name)
 
 
 def _choice_note(preparation: Preparation, data: DataSettings) -> list[str]:
@@ -214,19 +211,11 @@ def _as_in_training(table: Table, data: DataSettings, recipe: Recipe) -> Gridded
                 f"{part.step}. Give it data at the step it was trained on."
             )
         suspects = find_suspects(part.frame, recipe["plausible"])
-        _stop_at(suspects, suspect)
+        stop_at(suspects, suspect)
         if suspect == "drop":
             part = replace(part, frame=without(part.frame, suspects))
         parts.append(steps.filled(part, recipe["fill"], recipe["fill_limit"]))
     return steps.combined(parts, resample, recipe["sum"])
-
-
-def _stop_at(suspects: list[Suspect], choice: str) -> None:
-    if suspects and choice == "stop":
-        raise InputError(
-            f"Isolated values lie far beyond the rest of their column: {listed(suspects)}. Set "
-            "data.suspect=drop to treat them as missing, or data.suspect=keep if they are real."
-        )
 
 
 def _dropped_note(window: Window, masks: Masks, table: Table) -> list[str]:

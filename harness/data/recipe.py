@@ -30,7 +30,7 @@ class Recipe(Keyed):
     offset: float  # a forecast is offset + span * the output of SavedRun.to_torch()
     span: float
     reading: dict[str, Any]  # the data.* settings that say how the file was read
-    # What data.transform, data.change, data.season and data.means came to.
+    # What data.lags, transform, change, season, means and scaling came to.
     preparation: dict[str, Any] = field(default_factory=_unprepared)
     known: list[str] = field(default_factory=list)  # the inputs that run up to the time forecast
     own_record: list[str] = field(default_factory=list)  # the inputs that restate the target
@@ -39,6 +39,7 @@ class Recipe(Keyed):
     output: list[float] = field(default_factory=list)  # offset and span of a block's `y`
     ranges: dict[str, list[float]] = field(default_factory=dict)  # each column's, in training
     units: dict[str, str] = field(default_factory=dict)  # of the columns that stated one
+    conventions: dict[str, str] = field(default_factory=dict)  # the date order and decimal mark
     model: str = ""  # the plugin's name
     window: list[int] = field(default_factory=list)  # a sample's lags and features
     forcing: dict[str, Any] = field(default_factory=dict)  # how a conceptual model was driven

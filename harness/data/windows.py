@@ -78,6 +78,18 @@ class Window:
         return len(self.features) + (SEASON_FEATURES if self.season else 0)
 
     @property
+    def season_places(self) -> list[int]:
+        """Where the season stands on a sample's last axis: just before the target's own past."""
+        first = len(self.features) - self.autoregressive
+        return list(range(first, first + SEASON_FEATURES)) if self.season else []
+
+    @property
+    def places(self) -> dict[int, Feature]:
+        """Each of `features` by its place on that axis."""
+        free = [place for place in range(self.n_features) if place not in self.season_places]
+        return dict(zip(free, self.features, strict=True))
+
+    @property
     def history(self) -> int:
         """How many steps before the target a sample begins."""
         reaches = (each.end + self.lags + each.mean_of - 2 for each in self.features)
