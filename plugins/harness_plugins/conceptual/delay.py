@@ -9,6 +9,9 @@ from typing import Any
 from harness.compiled import inline, load, scratch_row, store, sum_of
 
 LONGEST = 64  # days; a power of two
+# A kernel computes its inflows this many days before it routes them. The processor then works on
+# both halves of the model at once, since neither waits for the other.
+LEAD = 4
 
 
 @inline
@@ -31,9 +34,9 @@ def put_inflow(job: int, day: int, inflow: Any) -> None:
 
 @inline
 def outflow(zero: Any, job: int, first_row: int, length: int, day: int) -> Any:
-    """Today's outflow. The oldest inflows come first, since they need not wait for today's."""
+    """Today's outflow."""
     total = zero
-    for lag in range(length - 1, -1, -1):
+    for lag in range(length):
         ordinate = load(zero, scratch_row(job, first_row + lag), 0, None, None)
         total += ordinate * load(zero, scratch_row(job, day - lag & LONGEST - 1), 0, None, None)
     return total

@@ -26,7 +26,7 @@ _LIMITS: Limits = {
     "x1": (0.1, 1e6),
     "x2": (-1e4, 1e4),
     "x3": (0.1, 1e6),
-    "x4": (0.5, 32),  # UH2 lasts twice as long, and the kernel remembers 64 days
+    "x4": (0.5, 30),  # UH2 lasts twice as long, and the kernel remembers 60 days
     "ctg": (0, 1),
     "kf": (0, 1e3),
 }

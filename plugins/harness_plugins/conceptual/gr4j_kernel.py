@@ -21,6 +21,7 @@ from harness.compiled import (
     zeros,
 )
 from harness_plugins.conceptual.delay import (
+    LEAD,
     LONGEST,
     forget_inflows,
     outflow,
@@ -57,18 +58,22 @@ def _run(zero: Any, job: int, snow: bool | None) -> None:
     x3, x4 = parameter(zero, job, 2), parameter(zero, job, 3)
     per_x1, per_x3 = 1 / x1, 1 / x3
     uh1_length, uh2_length = _set_unit_hydrographs(zero, job, x4)
-    s, r, pack, cold = zero + _FIRST_PRODUCTION, zero + _FIRST_ROUTING, zero, zero
-    for day in range(steps_of(job)):
-        rain, pet, temperature = weather(job, day)
-        water = zero + rain
-        if snow is not None:
-            pack, cold, water = _cemaneige(zero, job, pack, cold, water, temperature)
-        s, pr = _production(s, water - pet, x1, per_x1)
-        put_inflow(job, day, pr)
-        q9 = outflow(zero, job, _UH1, uh1_length, day)
-        q1 = outflow(zero, job, _UH2, uh2_length, day)
-        r, flow = _routing(r, q9, q1, x2, x3, per_x3)
-        put_flow(job, day, flow)
+    s, pack, cold = zero + _FIRST_PRODUCTION, zero, zero
+    r, r_power = zero + _FIRST_ROUTING, zero + _FIRST_ROUTING**3.5
+    days = steps_of(job)
+    for day in range(-LEAD, days):
+        if day >= 0:
+            q9 = outflow(zero, job, _UH1, uh1_length, day)
+            q1 = outflow(zero, job, _UH2, uh2_length, day)
+            r, r_power, flow = _routing(r, r_power, q9, q1, x2, x3, per_x3)
+            put_flow(job, day, flow)
+        if day + LEAD < days:
+            rain, pet, temperature = weather(job, day + LEAD)
+            water = zero + rain
+            if snow is not None:
+                pack, cold, water = _cemaneige(zero, job, pack, cold, water, temperature)
+            s, pr = _production(s, water - pet, x1, per_x1)
+            put_inflow(job, day + LEAD, pr)
 
 
 @inline
@@ -87,18 +92,21 @@ def _production(s: Any, net: Any, x1: Any, per_x1: Any) -> Any:
 
 
 @inline
-def _routing(r: Any, q9: Any, q1: Any, x2: Any, x3: Any, per_x3: Any) -> Any:
-    """The routing store after a day, and the flow Qr + Qd."""
-    cube, root = r * r * r, sqrt(r)
-    direct = at_least(q1 + x2 * cube * root, 0)  # with the exchange F = x2 r ** 3.5
-    r = at_least((r + q9 * per_x3) + x2 * per_x3 * cube * root, 0)
+def _routing(r: Any, r_power: Any, q9: Any, q1: Any, x2: Any, x3: Any, per_x3: Any) -> Any:
+    """The routing store after a day, that level to the power of 3.5, and the flow Qr + Qd."""
+    direct = at_least(q1 + x2 * r_power, 0)  # with the exchange F = x2 r ** 3.5
+    r = at_least((r + q9 * per_x3) + x2 * per_x3 * r_power, 0)
+    # The store keeps r (1 + a) ** -0.25. Tomorrow waits for these roots, so no division follows.
     square = r * r
     a = square * square
     second_root = sqrt(1 + a)
     fourth_root = sqrt(second_root)
-    left = r / fourth_root
-    # Qr = R (1 - (1 + a) ** -0.25), written with no difference, which would lose low flows.
-    return left, x3 * left * a / ((second_root + 1) * (fourth_root + 1)) + direct
+    damped = r / (1 + a)
+    kept = damped * second_root * fourth_root
+    kept_power = damped * square * sqrt(r) * sqrt(fourth_root)
+    # Qr = x3 (r - kept), written with no difference, which would lose the digits of low flows.
+    qr = x3 * kept * a / ((second_root + 1) * (fourth_root + 1))
+    return kept, kept_power, qr + direct
 
 
 @inline

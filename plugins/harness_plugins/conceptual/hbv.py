@@ -33,7 +33,7 @@ _LIMITS: Limits = dict.fromkeys(("cfr", "cwh", "k0", "k1", "k2"), (0, 1)) | {
     "beta": (0, 100),
     "perc": (0, 1e4),
     "uzl": (0, 1e6),
-    "maxbas": (1, 64),  # the kernel remembers 64 days
+    "maxbas": (1, 60),  # the kernel remembers 60 days
 }
 
 

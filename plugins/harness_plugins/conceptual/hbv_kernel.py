@@ -17,6 +17,7 @@ from harness.compiled import (
     zeros,
 )
 from harness_plugins.conceptual.delay import (
+    LEAD,
     LONGEST,
     forget_inflows,
     outflow,
@@ -46,13 +47,16 @@ def _run(zero: Any, job: int) -> None:
     fc = parameter(zero, job, FC)
     per_fc, per_limit = 1 / fc, 1 / (fc * parameter(zero, job, LP))
     pack, liquid, soil, upper, lower = zero, zero, _FIRST_SOIL * fc, zero, zero
-    for day in range(steps_of(job)):
-        rain, pet, temperature = weather(job, day)
-        pack, liquid, water = _snow(zero, job, pack, liquid, rain, temperature)
-        soil, recharge = _soil(zero, job, soil, water, pet, per_fc, per_limit)
-        upper, lower, runoff = _response(zero, job, upper, lower, recharge)
-        put_inflow(job, day, runoff)
-        put_flow(job, day, outflow(zero, job, _TRIANGLE, length, day))
+    days = steps_of(job)
+    for day in range(-LEAD, days):
+        if day >= 0:
+            put_flow(job, day, outflow(zero, job, _TRIANGLE, length, day))
+        if day + LEAD < days:
+            rain, pet, temperature = weather(job, day + LEAD)
+            pack, liquid, water = _snow(zero, job, pack, liquid, rain, temperature)
+            soil, recharge = _soil(zero, job, soil, water, pet, per_fc, per_limit)
+            upper, lower, runoff = _response(zero, job, upper, lower, recharge)
+            put_inflow(job, day + LEAD, runoff)
 
 
 @inline
@@ -75,12 +79,12 @@ def _soil(
     zero: Any, job: int, soil: Any, water: Any, pet: float, per_fc: Any, per_limit: Any
 ) -> Any:
     """The soil moisture after a day, and the recharge, which takes all that exceeds fc."""
-    share = exp(parameter(zero, job, BETA) * log(at_least(soil * per_fc, _TRACE)))
-    recharge = water * at_most(share, 1)
-    wetted = soil + water - recharge
+    share = exp(parameter(zero, job, BETA) * log(soil * per_fc))
+    wetted = (soil + water) - water * share
     soil = at_most(wetted, parameter(zero, job, FC))
-    evaporation = at_most(soil * at_most(pet * per_limit, 1), pet)
-    return zero_below(soil - evaporation, _TRACE), recharge + (wetted - soil)
+    # Evaporation is pet * soil / (lp * fc), and at most pet. A trace stays, for the logarithm.
+    left = at_least(soil * (1 - pet * per_limit), at_least(soil - pet, _TRACE))
+    return left, water * share + (wetted - soil)
 
 
 @inline
