@@ -18,6 +18,7 @@ from harness.plugin.contracts import (
     CompiledNetwork,
     Fit,
     Forecaster,
+    Loss,
     Network,
     Optimizer,
     Parameter,
@@ -26,6 +27,7 @@ from harness.plugin.contracts import (
 )
 from harness.plugin.fields import Range, setting
 from harness.plugin.hooks import hookimpl
+from harness.plugin.losses import CompiledLoss, SquaredError
 from harness.version import __version__
 
 if TYPE_CHECKING:
@@ -49,12 +51,14 @@ __all__ = [
     "Block",
     "BudgetSpent",
     "CompiledConceptualModel",
+    "CompiledLoss",
     "CompiledNetwork",
     "ConceptualModel",
     "Fit",
     "Forcing",
     "Forecaster",
     "InputError",
+    "Loss",
     "Network",
     "Objective",
     "Optimizer",
@@ -62,6 +66,7 @@ __all__ = [
     "ParameterRange",
     "Range",
     "SavedRun",
+    "SquaredError",
     "__version__",
     "curves",
     "hookimpl",

@@ -17,7 +17,7 @@ from harness.compiled.draws import (
 )
 from harness.compiled.elementary import exp, log
 from harness.compiled.evaluator import Kernels
-from harness.compiled.jit import inline, kernel, routine
+from harness.compiled.jit import address_of, inline, kernel, routine
 from harness.compiled.lanes import (
     fits_one_vector,
     parameter,
@@ -42,6 +42,7 @@ from harness.compiled.memory import (
     Struct,
     address,
     aligned,
+    caller,
     floats,
     integers,
     prefetch,
@@ -49,7 +50,16 @@ from harness.compiled.memory import (
     start_of,
     structure,
 )
-from harness.compiled.meter import gradient, loss, losses, progress, running
+from harness.compiled.meter import (
+    gradient,
+    loss,
+    losses,
+    losses_below,
+    progress,
+    recommend,
+    running,
+)
+from harness.compiled.scorer import to_cotangents
 from harness.compiled.tiles import (
     LANES,
     WIDE,
@@ -58,6 +68,7 @@ from harness.compiled.tiles import (
     at_most,
     height,
     load,
+    select,
     spread,
     sqrt,
     store,

@@ -1,13 +1,14 @@
-"""Evaluate a model on its compiled kernels, on one thread or several, with the same result.
+"""Evaluate a network on its compiled kernels, on one thread or several, with the same result.
 
 Rows are cut into segments that depend on their number alone, and the segments' sums are added in
 a fixed order.
 """
 
+import ctypes
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -31,53 +32,75 @@ from harness.compiled.memory import (
     structure,
 )
 from harness.compiled.meter import GRADIENT, LOSSES
+from harness.compiled.scorer import BLOCK, COTANGENT, JOB, SCORER, add_rows, loss_from
 from harness.compiled.tiles import LANES
+from harness.plugin.losses import MOST_TERMS
 
-_INT, _REAL, _SINGLE = types.int64, types.float64, types.float32
-_SQUARED_ERROR = _REAL(_INT, FLOATS, FLOATS, _INT, _INT, _REAL, FLOATS)
-_ROW_GRADIENT = _REAL(_INT, FLOATS, FLOATS, INTEGERS, _INT, _SINGLE, _SINGLE, FLOATS)
-_call_squared_error, _call_row_gradient = caller(_SQUARED_ERROR), caller(_ROW_GRADIENT)
+Floats, Rows = NDArray[np.float32], NDArray[np.int64]
+
+_INT = types.int64
+_FORWARD = _INT(_INT, FLOATS, FLOATS, _INT, _INT, FLOATS)
+_BACKWARD = _INT(_INT, FLOATS, FLOATS, INTEGERS, _INT, _INT, FLOATS)
+_call_forward, _call_backward, _call_losses = caller(_FORWARD), caller(_BACKWARD), caller(LOSSES)
 
 
 @dataclass(frozen=True)
 class Kernels:
-    """A model bound to its rows: two plain functions, which the evaluator compiles.
+    """A network bound to its rows: two plain functions, which the evaluator compiles.
 
-    squared_error(context, scratch, w, first, last, limit, forecasts) sums over rows first..last,
-    where `first` is a multiple of 64. It may return infinity once past `limit`, and it writes each
-    row's forecast unless that pointer is null.
-
-    gradient(context, scratch, w, rows, count, scale, offset, out) is the meter's GRADIENT.
+    Attributes:
+        context: What the functions need, such as the rows. They get its address.
+        scratch: How many floats of working memory one thread needs.
+        forward: `forward(context, scratch, w, first, last, out)` writes the outputs of the rows
+            from `first`, a multiple of 64, up to `last`. It may fill `out` to a multiple of 64.
+        gradient: `gradient(context, scratch, w, rows, count, job, out)` computes the outputs of the
+            given rows, in as many pieces as it likes, and passes each piece to `to_cotangents` with
+            `job`. It then writes to `out` the sum of cotangent * d output / d w, unless `out` is
+            null. Both functions return 0.
+        names: Globals of the two functions to replace before they are compiled: see `address_of`.
     """
 
     context: Struct
-    scratch: int  # floats that one thread needs
-    squared_error: Callable[..., float]
-    gradient: Callable[..., float]
+    scratch: int
+    forward: Callable[..., int]
+    gradient: Callable[..., int]
+    names: dict[str, Any] | None = None
 
 
-_SEGMENTS, _SEGMENT_ROWS, _PARTS, _PART_ROWS = 32, 4096, 8, 1024
+_SEGMENTS, _SEGMENT_ROWS = 32, 4096  # a loss has at most that many, of at least that many rows
+_PARTS, _PART_ROWS = 8, 1024  # likewise for a gradient
+_PIECE = 8 * BLOCK  # rows whose outputs are held at once
+_SUMS = 8  # doubles for each segment's sums: a cache line
+_JOB_BYTES = JOB.itemsize
 _PLAN = structure(
-    "context squared_error gradient scratch scratch_size dim n_rows segment_rows segments threads "
-    "sums gradients"
+    "context forward backward losses exchange scratch scratch_size dim n_rows segment_rows "
+    "segments threads sums jobs gradients"
 )
+
+# Each driver is compiled for one thread or for several, since parallel loops take seconds.
+_sum_all_segments = _sum_all_parts = None
 
 
 class KernelEvaluator:
+    """An evaluator of `n_rows` rows and `dim` weights on a network's kernels."""
+
     compiled = True
     batch = 1
 
     def __init__(self, kernels: Kernels, n_rows: int, dim: int, threads: int = 1) -> None:
-        segment_rows = max(_SEGMENT_ROWS, 64 * math.ceil(n_rows / _SEGMENTS / 64))
+        segment_rows = max(_SEGMENT_ROWS, BLOCK * math.ceil(n_rows / _SEGMENTS / BLOCK))
         segments = math.ceil(n_rows / segment_rows)
         if threads > 1:
             threads = min(threads, segments, get_num_threads())
-        scratch_size = padded.py_func(kernels.scratch) + 64  # threads share no cache line
-        self._kernels, self._n_rows, self._threaded = kernels, n_rows, threads > 1
+        # Each thread has its outputs, then the kernels' memory, then a gap to the next thread's.
+        scratch_size = _PIECE + padded.py_func(kernels.scratch) + BLOCK
+        self._kernels, self._names = kernels, kernels.names or {}
+        self._n_rows, self._dim, self._threaded = n_rows, dim, threads > 1
+        forward = address_of(kernels.forward, _FORWARD, **self._names)
         self._plan = Struct(
             _PLAN,
             context=kernels.context.address,
-            squared_error=address_of(kernels.squared_error, _SQUARED_ERROR),
+            forward=forward,
             scratch=aligned(threads * scratch_size),
             scratch_size=scratch_size,
             dim=dim,
@@ -85,60 +108,107 @@ class KernelEvaluator:
             segment_rows=segment_rows,
             segments=segments,
             threads=threads,
-            sums=np.zeros(_SEGMENTS),
+            sums=aligned(2 * _SUMS * (_SEGMENTS + 1)).view(np.float64),
+            jobs=aligned(_PARTS * _JOB_BYTES // 4),
             gradients=aligned(_PARTS * padded.py_func(dim)),
         )
         self.context = self._plan.address
+        call = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 7)(forward)
+        self._forward = partial(call, kernels.context.address, int(self._plan.fields["scratch"]))
+
+    def outputs(self, points: Floats) -> Floats:
+        points = np.ascontiguousarray(points, np.float32)
+        out = np.empty((len(points), self._n_rows + BLOCK), np.float32)
+        for w, row in zip(points, out, strict=True):
+            self._forward(w.ctypes.data, 0, self._n_rows, row.ctypes.data)
+        return out[:, : self._n_rows]
+
+    def outputs_at(self, w: Floats, rows: Rows) -> Floats:
+        values = np.zeros(len(rows), np.float32)
+        _pull_back(self._exchanging, w, rows, values, values[:0])
+        return values
+
+    def pull_back(self, w: Floats, rows: Rows, cotangent: Callable[[Floats], Any]) -> Floats:
+        is_most = 2 * len(rows) > self._n_rows  # the forward kernel is then the faster
+        outputs = self.outputs(w[None])[0][rows] if is_most else self.outputs_at(w, rows)
+        out = np.empty(self._dim, np.float32)
+        _pull_back(self._exchanging, w, rows, np.array(cotangent(outputs), np.float32), out)
+        return out
+
+    def jacobian(self, w: Floats, rows: Rows) -> tuple[Floats, Floats]:
+        values, out = np.ones(len(rows), np.float32), np.empty((len(rows), self._dim), np.float32)
+        _jacobian(self._exchanging, w, rows, values, out)
+        return values, out
 
     def losses_address(self) -> int:
-        return address_of(_threaded_losses if self._threaded else _losses, LOSSES)
+        summing = _sum_segments_on_threads if self._threaded else _sum_segments_alone
+        return address_of(_losses, LOSSES, _sum_all_segments=summing)
 
     def gradient_address(self) -> int:
-        self._plan.fields["gradient"] = address_of(self._kernels.gradient, _ROW_GRADIENT)
-        return address_of(_threaded_gradient if self._threaded else _gradient, GRADIENT)
+        self._link_backward()
+        self._plan.fields["losses"] = self.losses_address()
+        summing = _sum_parts_on_threads if self._threaded else _sum_parts_alone
+        return address_of(_gradient, GRADIENT, _sum_all_parts=summing)
 
-    def predict(self, w: NDArray[np.float32], first: int = 0, last: int | None = None) -> Any:
-        out = np.empty(self._n_rows, np.float32)
-        last = self._n_rows if last is None else last
-        _predict(self.context, w, first - first % 64, last, out)
-        return out[first:last]
+    def _link_backward(self) -> None:
+        self._plan.fields["backward"] = address_of(self._kernels.gradient, _BACKWARD, **self._names)
 
-
-@kernel
-def _predict(plan: int, w: Any, first: int, last: int, out: Any) -> None:
-    p = record(plan, _PLAN)
-    arguments = (p.context, floats(p.scratch), start_of(w), first, last, math.inf, start_of(out))
-    _call_squared_error(p.squared_error, arguments)
-
-
-@inline
-def _total(p: Any, count: int) -> float:
-    total = 0.0
-    for at in range(count):
-        total += doubles(p.sums)[at]
-    return total
-
-
-@inline
-def _start_sum(p: Any, cutoff: float) -> float:
-    """Returns the limit on the squared error, with a margin so that rounding never decides."""
-    for segment in range(p.segments):
-        doubles(p.sums)[segment] = 0.0
-    return cutoff * p.n_rows * (1 + 1e-9)
+    @cached_property
+    def _exchanging(self) -> int:
+        """The plan's address, once it is ready for cotangents that come from Python."""
+        self._link_backward()
+        self._plan.fields["exchange"] = address_of(_exchange, COTANGENT)
+        return self.context
 
 
 @routine
-def _sum_segments(plan: int, thread: int, w: int, limit: float) -> None:
-    p = record(plan, _PLAN)
-    scratch = floats(p.scratch) + thread * p.scratch_size
-    for segment in range(thread, p.segments, p.threads):
-        first = segment * p.segment_rows
-        last = min(first + p.segment_rows, p.n_rows)
-        left = limit - _total(p, p.segments)
-        if not left >= 0:
-            return
-        arguments = (p.context, scratch, floats(w), first, last, left, floats(0))
-        doubles(p.sums)[segment] = _call_squared_error(p.squared_error, arguments)
+def _sum_segments(context: int, scorer: int, thread: int, w: int, limit: float) -> None:
+    """Sum the terms of one thread's segments, for as long as the first stays within `limit`."""
+    plan = record(context, _PLAN)
+    outputs = floats(plan.scratch) + thread * plan.scratch_size
+    piece = BLOCK if limit < math.inf else _PIECE
+    for segment in range(thread, plan.segments, plan.threads):
+        sums, left = doubles(plan.sums) + segment * _SUMS, limit
+        for other in range(plan.segments if limit < math.inf else 0):
+            left -= doubles(plan.sums)[other * _SUMS]
+        row = segment * plan.segment_rows
+        last = min(row + plan.segment_rows, plan.n_rows)
+        while row < last:
+            if not sums[0] <= left:
+                sums[0] = math.inf
+                return
+            end = min(row + piece, last)
+            arguments = (plan.context, outputs + _PIECE, floats(w), row, end, outputs)
+            _call_forward(plan.forward, arguments)
+            add_rows(scorer, outputs, row, end - row, sums)
+            row = end
+
+
+@inline
+def _sum_segments_alone(context: int, scorer: int, threads: int, w: int, limit: float) -> None:
+    _sum_segments(context, scorer, np.int64(0), w, limit)
+
+
+@partial(routine, parallel=True)
+def _sum_segments_on_threads(context: int, scorer: int, threads: int, w: int, limit: float) -> None:
+    for thread in prange(threads):
+        _sum_segments(context, scorer, np.int64(thread), w, limit)
+
+
+def _losses(context: int, scorer: int, points: Any, count: int, cutoff: float, out: Any) -> int:
+    plan, limit = record(context, _PLAN), math.inf
+    if record(scorer, SCORER).rowwise:
+        limit = cutoff * plan.n_rows * (1 + 1e-9)  # a margin, so that rounding never decides
+    sums = doubles(plan.sums)
+    for segment in range(plan.segments):
+        for term in range(MOST_TERMS):
+            sums[segment * _SUMS + term] = 0.0
+    _sum_all_segments(context, scorer, plan.threads, address(points), limit)  # type: ignore[misc]
+    for segment in range(1, plan.segments):
+        for term in range(MOST_TERMS):
+            sums[term] += sums[segment * _SUMS + term]
+    out[0] = loss_from(scorer, sums)
+    return 0
 
 
 @inline
@@ -146,72 +216,101 @@ def _parts(count: int) -> int:
     return max(1, min(_PARTS, count // _PART_ROWS))
 
 
+@inline
+def _job(plan: Any, part: int) -> Any:
+    return record(plan.jobs + part * _JOB_BYTES, JOB)
+
+
 @routine
-def _sum_parts(plan: int, thread: int, threads: int, job: Any) -> None:
+def _sum_parts(context: int, thread: int, threads: int, task: Any) -> None:
     """The first part's gradient goes to `out`, and the others' beside it."""
-    w, rows, count, scale, offset, out = job
-    p, parts = record(plan, _PLAN), _parts(count)
-    scratch = floats(p.scratch) + thread * p.scratch_size
+    w, rows, count, out = task
+    plan, parts = record(context, _PLAN), _parts(count)
+    scratch = floats(plan.scratch) + thread * plan.scratch_size
     for part in range(thread, parts, threads):
         first, last = count * part // parts, count * (part + 1) // parts
-        target = floats(p.gradients) + part * padded(p.dim) if part else floats(out)
-        chosen = integers(rows) + first
-        arguments = (p.context, scratch, floats(w), chosen, last - first, scale, offset, target)
-        doubles(p.sums)[part] = _call_row_gradient(p.gradient, arguments)
+        target = floats(plan.gradients) + part * padded(plan.dim) if part else floats(out)
+        job, chosen = plan.jobs + part * _JOB_BYTES, integers(rows) + first
+        arguments = (plan.context, scratch, floats(w), chosen, last - first, job, target)
+        _call_backward(plan.backward, arguments)
 
 
 @inline
-def _join_parts(p: Any, count: int, out: Any) -> float:
-    for part in range(1, _parts(count)):
-        addend = floats(p.gradients) + part * padded(p.dim)
-        for at in range(0, p.dim, LANES):
-            write_first(read_first(out + at, p.dim - at) + read(addend + at), out + at, p.dim - at)
-    return _total(p, _parts(count))
-
-
-def _losses(plan: int, points: Any, count: int, cutoff: float, out: Any) -> int:
-    p = record(plan, _PLAN)
-    _sum_segments(plan, 0, address(points), _start_sum(p, cutoff))
-    out[0] = _total(p, p.segments) / p.n_rows
-    return 0
-
-
-def _gradient(
-    plan: int, w: Any, rows: Any, count: int, scale: float, offset: float, out: Any
-) -> float:
-    _sum_parts(plan, 0, 1, (address(w), address(rows), count, scale, offset, address(out)))
-    return _join_parts(record(plan, _PLAN), count, out)
-
-
-# The threaded twins are separate, because numba takes seconds to compile a parallel loop.
+def _sum_parts_alone(context: int, threads: int, task: Any) -> None:
+    _sum_parts(context, np.int64(0), np.int64(1), task)
 
 
 @partial(routine, parallel=True)
-def _sum_segments_on_threads(plan: int, threads: int, w: int, limit: float) -> None:
+def _sum_parts_in_parallel(context: int, threads: int, task: Any) -> None:
     for thread in prange(threads):
-        _sum_segments(plan, np.int64(thread), w, limit)
+        _sum_parts(context, np.int64(thread), threads, task)
 
 
-@partial(routine, parallel=True)
-def _sum_parts_on_threads(plan: int, threads: int, job: Any) -> None:
-    for thread in prange(threads):
-        _sum_parts(plan, np.int64(thread), threads, job)
-
-
-def _threaded_losses(plan: int, points: Any, count: int, cutoff: float, out: Any) -> int:
-    p = record(plan, _PLAN)
-    _sum_segments_on_threads(plan, p.threads, address(points), _start_sum(p, cutoff))
-    out[0] = _total(p, p.segments) / p.n_rows
-    return 0
-
-
-def _threaded_gradient(
-    plan: int, w: Any, rows: Any, count: int, scale: float, offset: float, out: Any
-) -> float:
-    p = record(plan, _PLAN)
-    job = (address(w), address(rows), count, scale, offset, address(out))
-    if _parts(count) > 1:
-        _sum_parts_on_threads(plan, p.threads, job)
+@inline
+def _sum_parts_on_threads(context: int, threads: int, task: Any) -> None:
+    if _parts(task[2]) > 1:
+        _sum_parts_in_parallel(context, threads, task)
     else:
-        _sum_parts(plan, 0, 1, job)
-    return _join_parts(p, count, out)
+        _sum_parts_alone(context, threads, task)
+
+
+def _gradient(context: int, scorer: int, w: Any, rows: Any, count: int, out: Any) -> float:
+    plan, bound, parts = record(context, _PLAN), record(scorer, SCORER), _parts(count)
+    whole = doubles(plan.sums) + _SEGMENTS * _SUMS
+    if bound.rowwise:
+        bound.by_first = 1 / count
+    else:  # each row's slope depends on all the others
+        _call_losses(plan.losses, (context, scorer, w, 1, math.inf, whole))
+    total, task = 0.0, (address(w), address(rows), count, address(out))
+    for rescuing in range(2):  # once more if every forecast lies on the floor: see `Target`
+        for part in range(parts):
+            job = _job(plan, part)
+            job.function, job.scorer, job.rescuing = bound.pull, scorer, rescuing
+            job.live, job.total = 0, 0.0
+        _sum_all_parts(context, plan.threads, task)  # type: ignore[misc]
+        total, live = 0.0, 0
+        for part in range(parts):
+            total += _job(plan, part).total
+            live += _job(plan, part).live
+        if live:
+            break
+    for part in range(1, parts):
+        addend = floats(plan.gradients) + part * padded(plan.dim)
+        for at in range(0, plan.dim, LANES):
+            left = plan.dim - at
+            write_first(read_first(out + at, left) + read(addend + at), out + at, left)
+    return total / count if bound.rowwise else whole[0]
+
+
+def _exchange(job: int, rows: Any, count: int, values: Any) -> int:
+    """Hand the kernel the cotangents that Python gave, and keep its outputs in their place."""
+    work = record(job, JOB)
+    given = floats(work.given) + work.position
+    for at in range(count):
+        values[at], given[at] = given[at], values[at]
+    work.position += count
+    return 0
+
+
+@inline
+def _backward(plan: Any, w: Any, rows: Any, count: int, given: Any, out: Any) -> None:
+    job = _job(plan, 0)
+    job.function, job.given, job.position = plan.exchange, address(given), 0
+    arguments = (plan.context, floats(plan.scratch), w, rows, count, plan.jobs, out)
+    _call_backward(plan.backward, arguments)
+
+
+@kernel
+def _pull_back(context: int, w: Floats, rows: Rows, values: Floats, out: Floats) -> None:
+    """`values` holds the cotangents, and then the outputs. With an empty `out`, only those."""
+    target = start_of(out) if out.size else floats(0)
+    plan = record(context, _PLAN)
+    _backward(plan, start_of(w), start_of(rows), rows.size, start_of(values), target)
+
+
+@kernel
+def _jacobian(context: int, w: Floats, rows: Rows, values: Floats, out: Floats) -> None:
+    plan = record(context, _PLAN)
+    for at in range(rows.size):
+        target = start_of(out) + at * plan.dim
+        _backward(plan, start_of(w), start_of(rows) + at, 1, start_of(values) + at, target)

@@ -18,6 +18,7 @@ from harness.compiled.memory import (
     DOUBLES,
     FLOATS,
     INTEGERS,
+    address,
     caller,
     doubles,
     floats,
@@ -27,41 +28,42 @@ from harness.compiled.memory import (
     structure,
 )
 
-# An evaluator's two functions. `losses` may give infinity for a mean squared error above the
-# cutoff. `gradient` sums (scale * error + offset) * d forecast / d weights over the given rows,
-# and returns their squared error.
-_INT, _REAL, _SINGLE = types.int64, types.float64, types.float32
-LOSSES = _INT(_INT, FLOATS, _INT, _REAL, DOUBLES)  # context, weights, count, cutoff, out
-GRADIENT = _REAL(_INT, FLOATS, INTEGERS, _INT, _SINGLE, _SINGLE, FLOATS)
-_call_losses, _call_gradient, _call_pause = caller(LOSSES), caller(GRADIENT), caller(_INT(_INT))
+# A problem's two functions, whose first arguments are its evaluator's context and its scorer.
+# `losses` may give infinity for a loss above the cutoff. `gradient` returns the rows' loss.
+_INT, _REAL = types.int64, types.float64
+LOSSES = _INT(_INT, _INT, FLOATS, _INT, _REAL, DOUBLES)  # ..., points, count, cutoff, out
+GRADIENT = _REAL(_INT, _INT, FLOATS, INTEGERS, _INT, FLOATS)  # ..., w, rows, count, out
+_call_losses, _call_gradient, _call_back = caller(LOSSES), caller(GRADIENT), caller(_INT())
 
 # Costs are counted in rows, which keeps their sum exact. `pause` is called before the first call
-# at or past `next_pause`. `iterates` counts the writes to `iterate`.
+# at or past `next_pause`, and `link` before the first gradient, which is compiled only then.
+# `iterate` is the latest gradient point or recommendation, and `iterates` counts the writes to it.
 METER = structure(
-    "context losses gradient batch pause dim n_rows all_rows "
-    "best iterate iterates calls state busy",
+    "context scorer losses gradient batch full_batch pause link dim n_rows all_rows "
+    "best iterate iterates recommended calls state busy",
     "spent origin limit next_pause gradient_cost best_loss latest_loss",
 )
 RUNNING, SPENT, HALTED, MISUSED = range(4)
 
-Weights = NDArray[np.float32]
+Weights, Rows, Losses = NDArray[np.float32], NDArray[np.int64], NDArray[np.float64]
 
 
 @inline
 def running(meter: int) -> bool:
+    """Whether the run goes on."""
     return record(meter, METER).state == RUNNING
 
 
 @inline
 def progress(meter: int) -> float:
+    """The share of the budget that is spent, from 0 to 1."""
     m = record(meter, METER)
     return (m.spent - m.origin) / (m.limit - m.origin)
 
 
-@inline
-def _note_iterate(m: Any, w: Any) -> None:
-    copy(w, floats(m.iterate), m.dim)
-    m.iterates += 1
+@routine
+def _keep(w: Any, target: int, dim: int) -> None:
+    copy(w, floats(target), dim)
 
 
 @routine
@@ -72,10 +74,11 @@ def _admit(meter: int, w: Any, cost: float, is_iterate: bool) -> bool:
         return False
     due, fits = m.spent >= m.next_pause, m.spent + cost <= m.limit
     # The iterate is only ever read at a checkpoint, so it is only copied for one.
-    if m.calls == 0 or (is_iterate and (due or not fits)):
-        _note_iterate(m, w)
+    if not m.recommended and (m.calls == 0 or (is_iterate and (due or not fits))):
+        _keep(w, m.iterate, m.dim)
+        m.iterates += 1
     if due:
-        _call_pause(m.pause, (meter,))
+        _call_back(m.pause, ())
     if m.state == RUNNING and not fits:
         m.state = SPENT
     if m.state != RUNNING:
@@ -86,32 +89,30 @@ def _admit(meter: int, w: Any, cost: float, is_iterate: bool) -> bool:
     return True
 
 
-@inline
-def _note(m: Any, w: Any, value: float) -> None:
-    if value < m.best_loss:
-        m.best_loss = value
-        copy(w, floats(m.best), m.dim)
-
-
 @routine
-def _evaluate(meter: int, points: Any, count: int, cutoff: float, out: Any) -> None:
+def _evaluate(meter: int, points: Any, count: int, cutoff: float, cutoffs: int, out: Any) -> None:
+    """A batch is computed at once, then charged point by point, with checkpoints in between."""
     m = record(meter, METER)
-    done = 0
-    while done < count and _admit(meter, points + done * m.dim, float(m.n_rows), False):
-        room = min(m.limit - m.spent, m.next_pause - m.spent + m.n_rows - 1) / m.n_rows
-        batch = min(count - done, m.batch, 1 + int(max(room, 0.0)))
-        m.spent += (batch - 1) * m.n_rows
-        # A new best point must be seen, even when the caller's cutoff lies below it.
-        threshold = max(cutoff, m.best_loss)
-        _call_losses(m.losses, (m.context, points + done * m.dim, batch, threshold, out + done))
+    computed = 0
+    for at in range(count):
+        point, highest = points + at * m.dim, doubles(cutoffs)[at] if cutoffs else cutoff
+        if not _admit(meter, point, np.float64(m.n_rows), np.bool_(False)):
+            out[at] = math.inf
+            continue
+        if at == computed:
+            batch = 1
+            if m.batch > 1:
+                batch = min(count - at, m.batch, 1 + np.int64((m.limit - m.spent) / m.n_rows))
+            # A new best point must be seen, even when the caller's cutoff lies below it.
+            threshold = math.inf if batch > 1 else highest if highest > m.best_loss else m.best_loss
+            _call_losses(m.losses, (m.context, m.scorer, point, batch, threshold, out + at))
+            computed += batch
         m.busy = 0
-        for at in range(done, done + batch):
-            _note(m, points + at * m.dim, out[at])
-            if not out[at] <= cutoff:
-                out[at] = math.inf
-        done += batch
-    for at in range(done, count):
-        out[at] = math.inf
+        if out[at] < m.best_loss:
+            m.best_loss = out[at]
+            _keep(point, m.best, m.dim)
+        if not out[at] <= highest:
+            out[at] = math.inf
 
 
 @inline
@@ -122,66 +123,84 @@ def _require(meter: int, sound: bool) -> None:
 
 
 _LATEST_LOSS = METER.fields["latest_loss"][1]  # type: ignore[index]
+_NO_CUTOFFS = np.int64(0)
 
 
 @kernel
 def loss(meter: int, w: Weights, cutoff: float) -> float:
-    """The mean squared error on all training rows; infinity if it is NaN or above `cutoff`."""
+    """The loss of `w` on all training rows; infinity if it is NaN or above `cutoff`."""
     _require(meter, w.size == record(meter, METER).dim)
     out = doubles(meter + _LATEST_LOSS)
-    _evaluate(meter, start_of(w), 1, cutoff, out)
+    _evaluate(meter, start_of(w), np.int64(1), np.float64(cutoff), _NO_CUTOFFS, out)
     return out[0]
 
 
 @kernel
-def losses(meter: int, points: Weights, out: NDArray[np.float64]) -> None:
-    """The loss of each row of `points`."""
-    _require(meter, points.shape == (out.size, record(meter, METER).dim))
-    _evaluate(meter, start_of(points), out.size, math.inf, start_of(out))
+def losses(meter: int, points: Weights, out: Losses) -> None:
+    """Write to `out` the loss of each row of `points`."""
+    dim = record(meter, METER).dim
+    _require(meter, (points.shape[0] == out.size) & (points.shape[1] == dim))
+    _evaluate(meter, start_of(points), out.size, math.inf, _NO_CUTOFFS, start_of(out))
 
 
-@routine
-def _admit_rows(meter: int, w: Weights, rows: NDArray[np.int64], price: float) -> bool:
+@kernel
+def losses_below(meter: int, points: Weights, cutoffs: Losses, out: Losses) -> None:
+    """Like `losses`, with infinity for each point whose loss is above its own cutoff."""
+    dim, count = record(meter, METER).dim, out.size
+    _require(meter, (points.shape[0] == count == cutoffs.size) & (points.shape[1] == dim))
+    own = address(start_of(cutoffs)) if cutoffs.size == count else _NO_CUTOFFS
+    _evaluate(meter, start_of(points), count, math.inf, own, start_of(out))
+
+
+@kernel
+def gradient(meter: int, w: Weights, rows: Rows, out: Weights) -> float:
+    """The loss over `rows`, with its gradient in `out`.
+
+    An empty `rows` stands for all of them, as does any on a problem that has only full batches.
+    """
     m = record(meter, METER)
     outside = False
     for at in range(rows.size):
         outside |= (rows[at] < 0) | (rows[at] >= m.n_rows)
-    _require(meter, w.size == m.dim and not outside)
-    return _admit(meter, start_of(w), price * (rows.size or m.n_rows), True)
-
-
-@kernel
-def gradient(meter: int, w: Weights, rows: NDArray[np.int64], out: Weights) -> float:
-    """The loss over `rows`, with its gradient in `out`. An empty `rows` stands for all of them."""
-    m = record(meter, METER)
-    _require(meter, out.size == m.dim)
-    if not _admit_rows(meter, w, rows, m.gradient_cost):
+    _require(meter, w.size == m.dim and out.size == m.dim and not outside)
+    if not m.gradient and m.state == RUNNING:
+        _call_back(m.link, ())
+    is_whole = rows.size == 0 or m.full_batch != 0
+    chosen, count = (integers(m.all_rows), m.n_rows) if is_whole else (start_of(rows), rows.size)
+    if not _admit(meter, start_of(w), m.gradient_cost * count, np.bool_(True)):
         return math.inf
-    chosen, count = (start_of(rows), rows.size) if rows.size else (integers(m.all_rows), m.n_rows)
-    arguments = (m.context, start_of(w), chosen, count, 2 / count, 0.0, start_of(out))
-    value = _call_gradient(m.gradient, arguments) / count
+    arguments = (m.context, m.scorer, start_of(w), chosen, count, start_of(out))
+    value = _call_gradient(m.gradient, arguments)
     m.busy = 0
-    if not rows.size:
-        _note(m, start_of(w), value)
+    if is_whole and value < m.best_loss:
+        m.best_loss = value
+        _keep(start_of(w), m.best, m.dim)
     return math.inf if math.isnan(value) else value
 
 
 @kernel
-def gradient_at_iterate(meter: int, w: Weights, rows: NDArray[np.int64], out: Weights) -> float:
+def recommend(meter: int, w: Weights) -> None:
+    """Name `w` as the method's answer, free of charge. See `Objective.recommend`."""
+    m = record(meter, METER)
+    _require(meter, w.size == m.dim)
+    if w.size == m.dim:
+        _keep(start_of(w), m.iterate, m.dim)
+        m.iterates += 1
+        m.recommended = 1
+
+
+@kernel
+def gradient_at_iterate(meter: int, w: Weights, rows: Rows, out: Weights) -> float:
     """`gradient`, noting `w` at once: a caller in Python may return before the next checkpoint."""
+    m = record(meter, METER)
     value = gradient(meter, w, rows, out)
-    if running(meter):
-        _note_iterate(record(meter, METER), start_of(w))
+    if m.state == RUNNING and not m.recommended:
+        _keep(start_of(w), m.iterate, m.dim)
+        m.iterates += 1
     return value
 
 
 @kernel
-def jacobian(meter: int, w: Weights, rows: NDArray[np.int64], out: Weights) -> None:
-    """Each row's d forecast / d weights. The price includes forming J'J: see `Objective`."""
-    m = record(meter, METER)
-    _require(meter, rows.size > 0 and out.shape == (rows.size, m.dim))
-    if _admit_rows(meter, w, rows, m.gradient_cost + m.dim / 2):
-        for at in range(rows.size):
-            row, slopes = start_of(rows) + at, start_of(out) + at * m.dim
-            _call_gradient(m.gradient, (m.context, start_of(w), row, 1, 0.0, 1.0, slopes))
-        m.busy = 0
+def admit(meter: int, w: Weights, cost: float, is_iterate: bool) -> bool:
+    """Charge `cost` rows for work that Python does. The caller clears `busy` afterwards."""
+    return _admit(meter, start_of(w), cost, is_iterate)

@@ -1,10 +1,12 @@
 """Tiles: small float32 matrices that live in vector registers.
 
 LLVM does not find register blocking in plain loops, so kernels spell it out with tiles. A tile is
-`height` rows of whole vectors, with elementwise + - * / between tiles of one shape, or with a
-number. Functions that make a tile take another, `like`, for its shape.
+`height` rows of whole vectors, with elementwise + - * / and `abs` between tiles of one shape, or
+with a number. A comparison gives a tile of ones and zeros, which `select(condition, yes, no)`
+takes. Functions that make a tile take another, `like`, for its shape.
 """
 
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -128,6 +130,19 @@ def store(typing: Any, tile: Any, pointer: Any, stride: Any, rows: Any, columns:
 
 
 @intrinsic
+def first_columns(typing: Any, tile: Any, columns: Any) -> Any:
+    """The tile, with zeros beyond its first `columns`."""
+
+    def emit(builder: Any, values: Any, columns: Any) -> Any:
+        return [
+            builder.select(_mask(builder, None, columns, *place), value, _VECTOR(0.0))
+            for value, place in zip(values, tile.places, strict=True)
+        ]
+
+    return tile(tile, types.int64), _emitting(emit)
+
+
+@intrinsic
 def spread(typing: Any, like: Any, pointer: Any, stride: Any) -> Any:
     """A tile whose row r repeats the number at `pointer + r * stride`."""
 
@@ -183,15 +198,21 @@ def transposed(typing: Any, square: Any) -> Any:
     return square(square), _emitting(emit)
 
 
-def _elementwise(function: Any, operation: _Emit, arity: int = 2) -> Any:
-    """Teach numba `function` on tiles, where a number stands for a tile full of it."""
+def _elementwise(function: Any, operation: _Emit, arity: int = 2, on_numbers: bool = False) -> Any:
+    """Teach numba `function` on tiles, where a number stands for a tile full of it.
+
+    With `on_numbers`, it also takes numbers alone, and then gives a float32.
+    """
 
     def result(*kinds: Any) -> Any:
         tiles = {kind for kind in kinds if isinstance(kind, Tile)}
-        return tiles.pop() if len(tiles) == 1 else None
+        if len(tiles) == 1:
+            return tiles.pop()
+        return types.float32 if on_numbers and not tiles else None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        size = len(signature.return_type.places)
+        is_tile = isinstance(signature.return_type, Tile)
+        size = len(signature.return_type.places) if is_tile else 1
         operands = [
             cgutils.unpack_tuple(builder, value, size)
             if isinstance(kind, Tile)
@@ -199,17 +220,28 @@ def _elementwise(function: Any, operation: _Emit, arity: int = 2) -> Any:
             for value, kind in zip(args, signature.args, strict=True)
         ]
         vectors = [operation(builder, *each) for each in zip(*operands, strict=True)]
-        return cgutils.pack_array(builder, vectors)
+        if is_tile:
+            return cgutils.pack_array(builder, vectors)
+        return builder.extract_element(vectors[0], _INT(0))
 
-    typer = {1: lambda a: result(a), 2: lambda a, b: result(a, b)}[arity]
-    type_callable(function)(lambda context: typer)
-    for kinds in [(Tile,)] if arity == 1 else [(Tile, Tile), (Tile, _NUMBER), (_NUMBER, Tile)]:
-        lower_builtin(function, *kinds)(lower)
+    # numba reads a typer's parameters, so each arity has its own.
+    typers = (lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c))
+    type_callable(function)(lambda context: typers[arity - 1])
+    if on_numbers:
+        lower_builtin(function, types.VarArg(types.Any))(lower)
+    else:
+        for kinds in itertools.product((Tile, types.Number), repeat=arity):
+            if Tile in kinds:
+                lower_builtin(function, *kinds)(lower)
     return function
 
 
 def _named(operation: _Emit, arity: int = 2) -> Any:
-    return _elementwise(lambda *operands: None, operation, arity)
+    return _elementwise(lambda *operands: None, operation, arity, on_numbers=True)
+
+
+def _comparison(relation: str) -> _Emit:
+    return lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(relation, a, b), _VECTOR)
 
 
 def _arithmetic(instruction: str) -> _Emit:
@@ -220,11 +252,16 @@ def _unary(builder: Any, name: str, vector: Any) -> Any:
     return _call(builder, f"llvm.{name}.v{LANES}f32", _VECTOR, vector)
 
 
-_NUMBER = types.Number
 _add, _multiply = _arithmetic("fadd"), _arithmetic("fmul")
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _prefix in ("", "i"):
         _elementwise(getattr(operator, _prefix + _name), _arithmetic(_instruction))
+for _name, _relation in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+    _elementwise(getattr(operator, _name), _comparison(_relation))
+_elementwise(operator.neg, lambda b, x: b.fneg(x), arity=1)
+_elementwise(abs, lambda b, x: _unary(b, "fabs", x), arity=1)
+
+select = _named(lambda b, c, x, y: b.select(b.fcmp_ordered("!=", c, _VECTOR(0.0)), x, y), arity=3)
 
 # These keep a NaN in their first operand, so that a broken network never looks sound.
 at_least = _named(lambda b, x, low: b.select(b.fcmp_ordered("<", x, low), low, x))

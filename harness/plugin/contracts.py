@@ -45,8 +45,17 @@ class Network(Protocol):
 
 @runtime_checkable
 class Loss(Protocol):
+    """What training lowers. It may also have:
+
+    - `slope(observed, predicted)`: the derivative of `value` by each forecast.
+    - `rowwise = True`: it is a mean of terms, one for each row, that are never negative.
+    - `prepared = True`: it sees the target as the model learns it, and not in its own unit.
+    - `squared = True`: it is the mean of the squared errors, times `weights(observed)` if any.
+    - `fitted(observed)`: the loss to use once the training observations are known.
+    """
+
     def value(self, observed: NDArray[Any], predicted: NDArray[Any]) -> float:
-        """Lower is better."""
+        """The loss of a vector of forecasts. Lower is better."""
 
 
 def needs_optimizer(model: Any) -> bool:
@@ -92,31 +101,30 @@ class Forecaster(Protocol):
         """One scaled forecast per sample. Their `y` is hidden."""
 
 
-class Evaluator(Protocol):
-    """A network's arithmetic on fixed rows, as the two C functions of harness.compiled.meter."""
+def require_memory(n_bytes: float, description: str, hint: str) -> None:
+    """Refuse work that needs more than 2 GiB, with an `InputError`.
 
-    context: int
-    compiled: bool
-    batch: int  # candidates that it takes at once
-
-    def losses_address(self) -> int: ...
-
-    def gradient_address(self) -> int: ...
-
-    def predict(self, w: NDArray[np.float32], first: int = 0, last: int | None = None) -> Any: ...
-
-
-def require_memory(size: float, what: str, mend: str) -> None:
-    """Refuse work that needs more than MEMORY_LIMIT bytes."""
-    if size > MEMORY_LIMIT:
+    Args:
+        n_bytes: The memory that the work needs.
+        description: The work, as the subject of a sentence: "A network of 5,000 weights".
+        hint: A sentence that says what to change.
+    """
+    if n_bytes > MEMORY_LIMIT:
         raise InputError(
-            f"{what} needs about {size / 2**30:,.1f} GiB, and the limit is "
-            f"{MEMORY_LIMIT // 2**30} GiB. {mend}"
+            f"{description} needs about {n_bytes / 2**30:,.1f} GiB, and the limit is "
+            f"{MEMORY_LIMIT // 2**30} GiB. {hint}"
         )
 
 
 def require_population(members: int, dim: int, setting: str, bytes_each: int = 16) -> None:
-    """`require_memory` for a population, where each weight of each member takes `bytes_each`."""
-    what = f"A population of {members:,} with {dim:,} weights each"
-    mend = f"Lower optimizer.{setting}, or use a smaller network."
-    require_memory(members * dim * bytes_each, what, mend)
+    """Refuse a population that needs too much memory, as `require_memory` does.
+
+    Args:
+        members: The size of the population.
+        dim: The number of weights of each member.
+        setting: The optimizer's setting that the user should lower.
+        bytes_each: The memory for one weight of one member, with all its copies.
+    """
+    description = f"A population of {members:,} with {dim:,} weights each"
+    hint = f"Lower optimizer.{setting}, or use a smaller network."
+    require_memory(members * dim * bytes_each, description, hint)

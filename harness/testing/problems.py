@@ -2,17 +2,20 @@
 
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from harness.data.task import Block
 from harness.plugin.contracts import Optimizer
+from harness.plugin.losses import SquaredError
 from harness.settings import Budget
-from harness.training.callbacks import Floats, PythonEvaluator
-from harness.training.training import Outcome, Training
+from harness.training.problem import Floats, Problem, Rows
+from harness.training.target import Target
+from harness.training.training import Training, TrainingResult
 
 
 class CheckFailed(AssertionError):
@@ -24,42 +27,72 @@ def expect(condition: Any, problem: str) -> None:
         raise CheckFailed(problem)
 
 
-class Bowl(PythonEvaluator):
-    """The loss steepness * mean((w - centre)²) + floor, on a box of ±1, with a trace of its calls.
+class Bowl:
+    """The loss steepness * mean((w - centre)²) + floor, on a box of ±1.
 
-    It is a least-squares problem with one row per weight, so it has a Jacobian too.
+    It is a least-squares problem with one row per weight, so it has a Jacobian too. It is its own
+    `Space` and `Evaluator`.
     """
 
-    batch = 64
+    batch, compiled, confined = 64, False, False
 
     def __init__(self, centre: Any, steepness: float = 1.0, floor: float = 0.0) -> None:
         self.dim = len(centre)
-        super().__init__(self.dim)
-        self.bound = np.ones(self.dim, np.float32)
+        self.low, self.high = np.full(self.dim, -1, np.float32), np.ones(self.dim, np.float32)
         self.shapes: list[tuple[int, ...]] = [(self.dim,)]
-        self.trace: list[Floats] = []
-        self._centre, self._slope, self._offset = np.asarray(centre), steepness**0.5, floor**0.5
+        self.design = steepness**0.5 * np.eye(self.dim)  # each row's d output / d w
+        self.y = np.zeros(self.dim)
+        self._centre, self._offset = np.asarray(centre), floor**0.5
 
     def draw(self, rng: np.random.Generator) -> Floats:
-        return rng.uniform(-1, 1, self.dim).astype(np.float32)
+        return rng.uniform(self.low, self.high).astype(np.float32)
 
-    def predict(self, w: Floats, first: int = 0, last: int | None = None) -> Any:
-        return (self._slope * (w - self._centre) + self._offset)[..., first:last]
+    def outputs(self, points: Floats) -> Any:
+        return (points - self._centre) @ self.design.T + self._offset
+
+    def outputs_at(self, w: Floats, rows: Rows) -> Any:
+        return self.outputs(w)[rows]
+
+    def pull_back(self, w: Floats, rows: Rows, cotangent: Callable[[Any], Any]) -> Any:
+        return cotangent(self.outputs_at(w, rows)) @ self.design[rows]
+
+    def jacobian(self, w: Floats, rows: Rows) -> tuple[Any, Floats]:
+        return self.outputs_at(w, rows), self.design[rows].astype(np.float32)
+
+
+class TracedProblem(Problem):
+    """A bowl's problem, which keeps every point that an optimizer pays for."""
+
+    def __init__(self, bowl: Bowl) -> None:
+        block = Block(np.empty((len(bowl.y), 0, 0), np.float32), bowl.y, bowl.y)
+        super().__init__(bowl, bowl, Target(SquaredError(), block))
+        self.trace: list[Floats] = []
 
     def losses(self, points: Floats) -> Any:
         self.trace.extend(points.copy())
-        return np.mean(self.predict(points) ** 2, axis=1)
+        squares = np.mean((self.evaluator.outputs(points) - self.target.observed) ** 2, axis=1)
+        return np.where(np.isfinite(squares), squares, np.inf)
 
-    def gradient(self, w: Floats, rows: Any, scale: float, offset: float) -> tuple[float, Any]:
+    def loss_on(self, w: Floats, rows: Rows) -> float:
         self.trace.append(w.copy())
-        errors = self.predict(w)[rows]
-        slopes = np.bincount(rows, (scale * errors + offset) * self._slope, self.dim)
-        return float(errors @ errors), slopes
+        return super().loss_on(w, rows)
+
+    def residuals(self, w: Floats) -> Any:
+        self.trace.append(w.copy())
+        return super().residuals(w)
+
+    def gradient(self, w: Floats, rows: Rows) -> Any:
+        self.trace.append(w.copy())
+        return super().gradient(w, rows)
+
+    def jacobian(self, w: Floats, rows: Rows) -> Any:
+        self.trace.append(w.copy())
+        return super().jacobian(w, rows)
 
 
 @dataclass(frozen=True)
 class Trial:
-    outcome: Outcome
+    outcome: TrainingResult
     trace: Floats  # every point that was evaluated, in order
     refusals: int  # calls after the run had ended
     left_behind: bool
@@ -72,12 +105,13 @@ class Trial:
 
 
 def attempt(optimizer: Optimizer, bowl: Bowl, evaluations: int, seed: int = 0) -> Trial:
-    training = Training(bowl, (bowl, np.zeros(bowl.dim)), None, Budget(evaluations), seed)
+    problem = TracedProblem(bowl)
+    training = Training(problem, None, Budget(evaluations), seed)
     try:
         outcome = training.run(optimizer)
     except Exception as error:
         raise CheckFailed(f"it raised {type(error).__name__}: {error}") from error
-    return Trial(outcome, np.array(bowl.trace), training.refusals, training.left_behind)
+    return Trial(outcome, np.array(problem.trace), training.refusals, training.left_behind)
 
 
 @contextmanager

@@ -26,6 +26,15 @@ class Clock(event.Listener):
     def stop(self) -> None:
         self._reading = (self.seconds, None)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Treat the work within as compilation."""
+        self.on_start(None)
+        try:
+            yield
+        finally:
+            self.on_end(None)
+
     @property
     def compiling(self) -> bool:
         return self._compiling > 0

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,14 @@ _BYTES_PER_WEIGHT = 256  # checkpoints, gradients and an optimizer's moments
 
 
 class Layout:
-    def __init__(self, network: Network, lags: int, features: int) -> None:
+    """The `Space` of a network on windows of `lags` steps and `features` inputs.
+
+    `box` is a factor on every weight's bounds. Starting points are only clipped to them.
+    """
+
+    confined = False
+
+    def __init__(self, network: Network, lags: int, features: int, box: float = 1.0) -> None:
         self.network, self.lags, self.features = network, lags, features
         self._declared = isinstance(network, CompiledNetwork)
         if isinstance(network, CompiledNetwork):
@@ -42,8 +50,9 @@ class Layout:
         what = f"A network of {self.dim:,} weights"
         require_memory(self.dim * _BYTES_PER_WEIGHT, what, "Lower model.hidden or data.lags.")
         fan_ins = np.array([parameter.fan_in for parameter in self.parameters])
-        half_widths = np.maximum(np.sqrt(6 / fan_ins), reaches).astype(np.float32)
-        self.bound = np.repeat(half_widths, self._sizes)  # each weight lies in -bound..bound
+        half_widths = box * np.maximum(np.sqrt(6 / fan_ins), reaches)
+        self.high = np.repeat(half_widths.astype(np.float32), self._sizes)
+        self.low = -self.high
 
     @property
     def shapes(self) -> list[tuple[int, ...]]:
@@ -51,11 +60,21 @@ class Layout:
         return [p.shape[::-1] if len(p.shape) == 2 else p.shape for p in self.parameters]
 
     def draw(self, rng: np.random.Generator) -> NDArray[np.float32]:
-        if self._declared:
-            w = np.concatenate([_draw(parameter, rng) for parameter in self.parameters])
-        else:
-            w = self.flatten(self._module_weights(seed=int(rng.integers(2**63))))
-        return np.clip(w.astype(np.float32), -self.bound, self.bound)
+        """Starting weights, from the network's own initializers."""
+        return np.clip(self._unclipped_draw(rng), self.low, self.high)
+
+    def draw_another(self, rng: np.random.Generator) -> NDArray[np.float32]:
+        """A further member of a population, in which no weight may be the same for all."""
+        w, constant = self.draw(rng), self._constant_weights
+        if constant.any():  # scatter them as widely as torch's default would
+            fan_ins = np.repeat([parameter.fan_in for parameter in self.parameters], self._sizes)
+            w[constant] += rng.uniform(-1, 1, constant.sum()) / np.sqrt(fan_ins[constant])
+        return np.clip(w, self.low, self.high)
+
+    @cached_property
+    def _constant_weights(self) -> NDArray[np.bool_]:
+        first, second = (self._unclipped_draw(np.random.default_rng(seed)) for seed in (0, 1))
+        return first == second
 
     def flatten(self, tensors: dict[str, NDArray[Any]]) -> NDArray[np.float32]:
         ordered = (tensors[parameter.name] for parameter in self.parameters)
@@ -86,6 +105,12 @@ class Layout:
                 elif self._declared:
                     tensor.zero_()
         return module
+
+    def _unclipped_draw(self, rng: np.random.Generator) -> NDArray[np.float32]:
+        if self._declared:
+            drawn = [_draw(parameter, rng) for parameter in self.parameters]
+            return np.concatenate(drawn, dtype=np.float32)
+        return self.flatten(self._module_weights(seed=int(rng.integers(2**63))))
 
     def _module_weights(self, seed: int) -> dict[str, NDArray[Any]]:
         named = self.module(seed=seed).named_parameters()

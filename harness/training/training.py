@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.compiled import meter
-from harness.plugin.contracts import BudgetSpent, Evaluator, Optimizer
+from harness.plugin.contracts import BudgetSpent, Optimizer
 from harness.records import Stop
 from harness.settings import Budget
-from harness.training import callbacks
 from harness.training.clock import Clock
-from harness.training.objective import OPTIMIZER_STREAM, Metering, Objective, Space
+from harness.training.metering import Metering
+from harness.training.objective import OPTIMIZER_STREAM, Objective
+from harness.training.problem import Problem
 from harness.training.threads import one_thread
 
 CHECKPOINTS = 50
@@ -27,11 +28,12 @@ _GRACE_SECONDS = 1.0  # and one that outlives its budget this long is left behin
 _POLL_SECONDS = 0.1
 
 Weights = NDArray[np.float32]
-Rows = tuple[Evaluator, NDArray[np.float64]]  # an evaluator, and its rows' targets
 
 
 @dataclass
-class Outcome:
+class TrainingResult:
+    """The selected weights, and the fields of the run's record that training decides."""
+
     weights: Weights
     selected: int = 0
     curve: dict[str, list[float]] = field(default_factory=dict)
@@ -42,25 +44,30 @@ class Outcome:
 
 
 class Training:
+    """One run on the problem `train`. Checkpoints are selected on `validation`, if there is one."""
+
     def __init__(
-        self, space: Space, train: Rows, validation: Rows | None, budget: Budget, seed: int
+        self, train: Problem, validation: Problem | None, budget: Budget, seed: int
     ) -> None:
         self._train, self._validation, self._budget, self._seed = train, validation, budget, seed
         self._clock = Clock()
-        self._metering = Metering(*train, space.dim, budget, self._pause, self._clock)
-        self._objective = Objective(self._metering, space, seed)
-        self._outcome = Outcome(self._metering.iterate.copy())
+        self._metering = Metering(train, budget, self._pause, self._clock)
+        self._objective = Objective(self._metering, seed)
+        self._result = TrainingResult(self._metering.iterate.copy())
         self._due = [0, *np.unique(np.geomspace(1, budget.evaluations, CHECKPOINTS).round())[:-1]]
         self._thread_limits, self._modules_seen = ExitStack(), 0
         self.left_behind = False  # whether the optimizer outlived its run
         self._lowest = math.inf
         self._scored_iterate = (0, math.inf)
+        self._validated: tuple[bytes, float] = (b"", math.inf)
 
     @property
     def refusals(self) -> int:
         return self._metering.refusals
 
-    def run(self, optimizer: Optimizer, progress: Callable[[float], None] | None = None) -> Outcome:
+    def run(
+        self, optimizer: Optimizer, progress: Callable[[float], None] | None = None
+    ) -> TrainingResult:
         """The optimizer gets a thread of its own, so that it can be stopped whatever it does."""
         thread = threading.Thread(target=self._minimize, args=(optimizer,), daemon=True)
         with self._clock.skipping_compilation():
@@ -74,7 +81,6 @@ class Training:
         return self._finish()
 
     def _minimize(self, optimizer: Optimizer) -> None:
-        callbacks.current.on_error = self._metering.halt
         rng = np.random.default_rng([self._seed, OPTIMIZER_STREAM])
         try:
             with self._thread_limits, np.errstate(all="ignore"):  # overflow shows as `diverged`
@@ -105,8 +111,11 @@ class Training:
             idle = monotonic() - active
             over = fields["state"] != meter.RUNNING
             if not over and self._clock.seconds >= cap:
-                self._outcome.stop, active = "seconds", monotonic()
-                self._metering.halt()
+                # The next call then pauses, which notes a gradient loop's iterate, and halts.
+                self._result.stop, fields["next_pause"] = "seconds", 0
+                if idle > _GRACE_SECONDS:
+                    self._metering.halt()
+                    active = monotonic()
             elif not over and idle > STALL_SECONDS:
                 problem = f"The optimizer asked for no evaluation in {STALL_SECONDS:g} s."
                 self._metering.halt(TimeoutError(problem))
@@ -120,6 +129,9 @@ class Training:
         """The clock first starts here, at the first evaluation, which leaves imports out."""
         self._clock.stop()
         fields = self._metering.fields
+        if self._result.stop == "seconds":
+            self._metering.halt()
+            return 0
         fields["busy"] = 1
         if len(sys.modules) != self._modules_seen:  # the optimizer may have loaded a library
             self._modules_seen = len(sys.modules)
@@ -140,26 +152,30 @@ class Training:
             "train_loss": loss,
         }
         if self._validation:
-            point["validation_loss"] = _mean_squared_error(self._validation, weights)
-        outcome = self._outcome
+            if self._validated[0] != weights.tobytes():
+                self._validated = (weights.tobytes(), self._validation.value(weights))
+            point["validation_loss"] = self._validated[1]
+        result = self._result
         for name, value in point.items():
-            outcome.curve.setdefault(name, []).append(value)
-        taken, score = len(outcome.curve["seconds"]), point.get("validation_loss")
-        if score is None or taken == 1 or score < self._lowest:
-            outcome.weights, outcome.selected = weights.copy(), taken - 1
-            self._lowest = math.inf if score is None else score
+            result.curve.setdefault(name, []).append(value)
+        # Until a validation loss is finite, the latest checkpoint stands. KGE has none on a
+        # validation block that is dry throughout.
+        score = point.get("validation_loss", math.inf)
+        if score < self._lowest or self._lowest == math.inf:
+            result.weights, result.selected = weights.copy(), len(result.curve["seconds"]) - 1
+            self._lowest = score
 
     def _current_solution(self) -> tuple[Weights, float]:
         metering = self._metering
         iterates, best_loss = metering.fields["iterates"], float(metering.fields["best_loss"])
         if self._scored_iterate[0] != iterates:
-            self._scored_iterate = (iterates, _mean_squared_error(self._train, metering.iterate))
+            self._scored_iterate = (iterates, self._train.value(metering.iterate))
         if best_loss < self._scored_iterate[1]:
             return metering.best, best_loss
         return metering.iterate, self._scored_iterate[1]
 
-    def _finish(self) -> Outcome:
-        metering, outcome = self._metering, self._outcome
+    def _finish(self) -> TrainingResult:
+        metering, result = self._metering, self._result
         self._clock.stop()
         state = metering.fields["state"]
         metering.halt()
@@ -169,22 +185,17 @@ class Training:
             raise RuntimeError(f"The optimizer raised {metering.error!r}.") from metering.error
         if state == meter.MISUSED:
             raise ValueError("The optimizer passed an array of the wrong size, or no such row.")
-        if state == meter.RUNNING and self._budget.evaluations - metering.evaluations >= 1:
-            outcome.stop = "returned"
+        if state == meter.SPENT:
+            result.stop = "budget"
+        elif state == meter.RUNNING and self._budget.evaluations - metering.evaluations >= 1:
+            result.stop = "returned"
         if not metering.fields["iterates"]:  # it never submitted a point
-            metering.iterate[:], metering.fields["iterates"] = self._objective.initial(1)[0], 1
+            metering.note_iterate(self._objective.initial(1)[0])
         self._checkpoint()
-        outcome.evaluations, outcome.train_seconds = metering.evaluations, self._clock.seconds
-        if metering.evaluator.compiled and 100 * metering.python_calls < metering.fields["calls"]:
-            outcome.engine = "compiled"
-        return outcome
-
-
-def _mean_squared_error(rows: Rows, w: Weights) -> float:
-    evaluator, y = rows
-    with np.errstate(all="ignore"):
-        value = float(np.mean((evaluator.predict(w) - y) ** 2))
-    return value if math.isfinite(value) else math.inf
+        result.evaluations, result.train_seconds = metering.evaluations, self._clock.seconds
+        if self._train.compiled and 100 * metering.python_calls < metering.fields["calls"]:
+            result.engine = "compiled"
+        return result
 
 
 def _interrupt(thread: threading.Thread) -> None:

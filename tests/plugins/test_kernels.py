@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 import torch
 
+import harness
 from harness.settings import Budget
 from harness.training import trained
 from harness.training.layout import Layout
+from harness.training.problem import Problem
+from harness.training.target import Target
 from harness.training.torch_evaluator import TorchEvaluator
 from harness.training.training import Training
 
@@ -62,11 +65,12 @@ def test_the_batched_torch_path_matches_too(preset, make_block, monkeypatch, nam
     block = make_block(23)
     layout = Layout(preset("model", name, hidden=[5, 3]), 2, 3)
     evaluator = TorchEvaluator(layout, block)
-    points = np.array([layout.draw(np.random.default_rng(seed)) for seed in range(7)])
+    points = np.array([layout.draw(np.random.default_rng(seed)) for seed in range(9)])
     expected = [reference(layout, w, block, slice(None))[0] for w in points]
-    assert evaluator.losses(points) == pytest.approx(expected, rel=1e-5)
+    problem = Problem(layout, evaluator, Target(harness.SquaredError(), block))
+    assert problem.losses(points) == pytest.approx(expected, rel=1e-5)
     probe = type("Probe", (), {"minimize": staticmethod(comparison(layout, block))})()
-    Training(layout, (evaluator, block.y), None, Budget(10**9), 0).run(probe)
+    Training(problem, None, Budget(10**9), 0).run(probe)
 
 
 def test_a_broken_candidate_leaves_no_trace_in_the_next(fit, preset):

@@ -47,7 +47,7 @@ def test_any_mix_of_calls_is_charged_as_by_hand_and_never_overspends(fit, budget
                 paid[0] += cost * k
             else:
                 objective.jacobian(w, range(k))
-                paid[0] += (cost + objective.dim / 2) * k
+                paid[0] += cost * k
 
     spent = fit(mixed, budget, gradient_cost=cost).details["evaluations"]
     assert spent == paid[0] / 40 <= budget

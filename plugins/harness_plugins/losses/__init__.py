@@ -1,21 +1,10 @@
 """The bundled losses."""
 
-from dataclasses import dataclass
 from typing import Any
 
-
-@dataclass(frozen=True)
-class MSE:
-    """The mean squared error."""
-
-    rowwise = prepared = True
-
-    def value(self, observed: Any, predicted: Any) -> float:
-        return float(((predicted - observed) ** 2).mean())
-
-    def slope(self, observed: Any, predicted: Any) -> Any:
-        return 2 * (predicted - observed) / observed.size
+from harness_plugins.losses.kling_gupta import KGE
+from harness_plugins.losses.rowwise import MAE, MSE, Peak
 
 
 def presets() -> dict[str, Any]:
-    return {"mse": MSE()}
+    return {"mse": MSE(), "mae": MAE(), "kge": KGE(), "peak": Peak()}

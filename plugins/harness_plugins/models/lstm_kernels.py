@@ -4,7 +4,6 @@ A layer's weights are its input matrix, its biases and, if the window has more t
 recurrent matrix; each has 4 x width columns. Rows go through in chunks, a step at a time.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ from harness.compiled import (
     record,
     routine,
     structure,
+    to_cotangents,
     transpose,
     write,
     write_first,
@@ -40,7 +40,7 @@ _FEW = 4  # rows, up to which dot products are quicker than transposing the weig
 
 # Layer l maps widths[l] to widths[l + 1]. Its weights start at offsets[l] and its states at
 # states[l] in the scratch memory, which ends with `pulls`, `carried` and `flipped`.
-_NET = structure("x y steps layers widths offsets states pulls carried flipped")
+_NET = structure("x steps layers widths offsets states pulls carried flipped")
 
 
 def bind(hidden: tuple[int, ...], samples: Block) -> Kernels:
@@ -56,7 +56,6 @@ def bind(hidden: tuple[int, ...], samples: Block) -> Kernels:
     net = Struct(
         _NET,
         x=np.ascontiguousarray(samples.x),
-        y=samples.y.astype(np.float32),
         steps=steps,
         layers=len(hidden),
         widths=widths,
@@ -66,7 +65,7 @@ def bind(hidden: tuple[int, ...], samples: Block) -> Kernels:
         carried=carried,
         flipped=flipped,
     )
-    return Kernels(net, int(flipped + offsets[-1]), squared_error, gradient)
+    return Kernels(net, int(flipped + offsets[-1]), forward, gradient)
 
 
 @inline
@@ -145,22 +144,14 @@ def _forward(context: int, scratch: Any, w: Any, count: int) -> Any:
     return last, count, width, w + integers(net.offsets)[net.layers]
 
 
-def squared_error(
-    context: int, scratch: Any, w: Any, first: int, last: int, limit: float, forecasts: Any
-) -> float:
+def forward(context: int, scratch: Any, w: Any, first: int, last: int, out: Any) -> int:
     net = record(context, _NET)
-    total = 0.0
     for start in range(first, last, CHUNK):
         count = min(CHUNK, last - start)
         for r in range(count):
             _gather(net, scratch, start + r, r, count)
-        out = forecasts + start if address(forecasts) else scratch
-        readout(_forward(context, scratch, w, count), out)
-        for r in range(count):
-            total += (out[r] - floats(net.y)[start + r]) ** 2
-        if total > limit:
-            return math.inf
-    return total
+        readout(_forward(context, scratch, w, count), out + (start - first))
+    return 0
 
 
 @inline
@@ -227,9 +218,7 @@ def _backward(
         multiply(below, (null, 0), (gates, wide, 1), (flipped, fan_in), rows, wide, fan_in)
 
 
-def gradient(
-    context: int, scratch: Any, w: Any, rows: Any, n: int, scale: float, offset: float, out: Any
-) -> float:
+def gradient(context: int, scratch: Any, w: Any, rows: Any, n: int, job: int, out: Any) -> int:
     net = record(context, _NET)
     widths, offsets = integers(net.widths), integers(net.offsets)
     pulls, flipped = scratch + net.pulls, scratch + net.flipped
@@ -240,17 +229,19 @@ def gradient(
             transpose(w + offsets[at], flipped + offsets[at], fan_in, 4 * width)
         if net.steps > 1 and n > _FEW:
             transpose(w + recurrent, flipped + recurrent, width, 4 * width)
-    total = 0.0
     for first in range(0, n, CHUNK):
         count, adding = min(CHUNK, n - first), first > 0
         for r in range(count):
             _gather(net, scratch, rows[first + r], r, count)
         top = _forward(context, scratch, w, count)
+        readout(top, scratch)
+        to_cotangents(job, rows + first, count, scratch)
+        if not address(out):
+            continue
         earlier = (net.steps - 1) * count * padded(widths[net.layers])
         for at in range(0, earlier, LANES):  # only the last step reaches the readout
             write(zeros(1, 1), pulls + at)
-        job, slopes = (floats(net.y), rows + first, scale, offset), out + offsets[net.layers]
-        total += readout_gradient(top, job, scratch, pulls + earlier, slopes, adding)
+        readout_gradient(top, scratch, pulls + earlier, out + offsets[net.layers], adding)
         for at in range(net.layers - 1, -1, -1):
             _backward(context, scratch, w, at, count, out, adding)
-    return total
+    return 0

@@ -33,14 +33,14 @@ from harness.compiled import (
     spread,
     store,
     structure,
-    sum_of,
+    to_cotangents,
     transpose,
     write,
     write_first,
     zeros,
 )
 from harness_plugins.models.activations import NAMES, RELU, activate, through_slope
-from harness_plugins.models.readout import readout_gradient
+from harness_plugins.models.readout import readout, readout_gradient
 
 BLOCK = WIDE * LANES  # rows that the loss takes at once
 CHUNK = 32  # and the gradient
@@ -48,7 +48,7 @@ CHUNK = 32  # and the gradient
 _LINE, _CACHED = 16, 2**20  # floats in a cache line, and in rows that stay in some cache
 
 # Layer l maps widths[l] to widths[l + 1], with its weights from offsets[l]; the readout is last.
-_NET = structure("x blocks y layers widths offsets widest activation lines_ahead")
+_NET = structure("x blocks layers widths offsets widest activation lines_ahead")
 
 
 def bind(hidden: tuple[int, ...], activation: str, samples: Block) -> Kernels:
@@ -60,7 +60,6 @@ def bind(hidden: tuple[int, ...], activation: str, samples: Block) -> Kernels:
         _NET,
         x=x,
         blocks=_feature_major_blocks(x),
-        y=samples.y.astype(np.float32),
         layers=len(hidden),
         widths=widths,
         offsets=offsets,
@@ -69,7 +68,7 @@ def bind(hidden: tuple[int, ...], activation: str, samples: Block) -> Kernels:
         lines_ahead=math.ceil(x.shape[1] * BLOCK / _LINE / len(hidden)) if x.size > _CACHED else 0,
     )
     kept = CHUNK * (1 + widest + sum(map(padded.py_func, widths))) + offsets[-1]
-    return Kernels(net, max(2 * BLOCK * widest, int(kept)), squared_error, gradient)
+    return Kernels(net, max(2 * BLOCK * widest, int(kept)), forward, gradient)
 
 
 def _feature_major_blocks(x: np.ndarray) -> np.ndarray:
@@ -111,16 +110,11 @@ def _fetch_ahead(net: Any, row: int, layer: int) -> None:
     share = floats(net.blocks) + (row * integers(net.widths)[0] + layer * net.lines_ahead * _LINE)
     for line in range(net.lines_ahead):
         prefetch(share + line * _LINE)
-    for at in range(0, 0 if layer else BLOCK, _LINE):
-        prefetch(floats(net.y) + (row + 2 * BLOCK + at))
 
 
-def squared_error(
-    context: int, scratch: Any, w: Any, first: int, last: int, limit: float, forecasts: Any
-) -> float:
+def forward(context: int, scratch: Any, w: Any, first: int, last: int, out: Any) -> int:
     net = record(context, _NET)
     layers, widths, offsets = net.layers, integers(net.widths), integers(net.offsets)
-    total = 0.0
     for row in range(first, last, BLOCK):
         inputs = floats(net.blocks) + row * widths[0]
         forecast = spread(zeros(1, WIDE), w + (offsets[layers] + widths[layers]), 0)
@@ -134,17 +128,8 @@ def squared_error(
             unit, forecast = _units(zeros(2, WIDE), unit, forecast, layer)
             unit, forecast = _units(zeros(1, WIDE), unit, forecast, layer)
             inputs = outputs
-        count = last - row
-        if address(forecasts):
-            store(forecast, forecasts + row, 0, None, count)
-        if count < BLOCK:  # forget the rows that only pad the block
-            store(forecast, scratch, 0, None, None)
-            forecast = load(forecast, scratch, 0, None, count)
-        error = forecast - load(forecast, floats(net.y) + row, 0, None, count)
-        total += sum_of(error * error)
-        if total > limit:
-            return math.inf
-    return total
+        store(forecast, out + (row - first), 0, None, None)
+    return 0
 
 
 @inline
@@ -168,14 +153,14 @@ def _forward(net: Any, w: Any, rows: Any, count: int, values: Any) -> Any:
 
 @inline
 def _to_deltas(
-    activation: int, values: Any, pulls: Any, count: int, width: int, biases: Any, adding: bool
+    activation: int, values: Any, d_hidden: Any, count: int, width: int, biases: Any, adding: bool
 ) -> None:
     """Turn a layer's outputs into its deltas, in place, and sum those for its biases."""
     for column in range(0, width, LANES):
         total = read_first(biases + column, width - column if adding else 0)
         for r in range(count):
             at = r * padded(width) + column
-            delta = through_slope(activation, read(pulls + at), read(values + at))
+            delta = through_slope(activation, read(d_hidden + at), read(values + at))
             write(delta, values + at)
             total += delta
         write_first(total, biases + column, width - column)
@@ -187,38 +172,41 @@ def _fetch_row(net: Any, row: int) -> None:
     features = integers(net.widths)[0]
     prefetch(floats(net.x) + row * features)
     prefetch(floats(net.x) + ((row + 1) * features - 1))
-    prefetch(floats(net.y) + row)
 
 
-def gradient(
-    context: int, scratch: Any, w: Any, rows: Any, n: int, scale: float, offset: float, out: Any
-) -> float:
+def gradient(context: int, scratch: Any, w: Any, rows: Any, n: int, job: int, out: Any) -> int:
     net = record(context, _NET)
     layers, widths, offsets = net.layers, integers(net.widths), integers(net.offsets)
     # The scratch memory holds: each row's d loss / d forecast; the gradient at one layer's outputs;
     # the later layers' weights, transposed; and every layer's outputs.
-    seeds, pulls = scratch, scratch + CHUNK
-    flipped = pulls + CHUNK * net.widest
+    d_output, d_hidden = scratch, scratch + CHUNK
+    weights_t = d_hidden + CHUNK * net.widest
     for at in range(1, layers):
-        transpose(w + offsets[at], flipped + (offsets[at] - offsets[1]), widths[at], widths[at + 1])
-    kept, null = flipped + padded(offsets[layers] - offsets[1]), floats(0)
-    total = 0.0
+        transpose(
+            w + offsets[at], weights_t + (offsets[at] - offsets[1]), widths[at], widths[at + 1]
+        )
+    kept, null = weights_t + padded(offsets[layers] - offsets[1]), floats(0)
     for first in range(0, n, CHUNK):
         count, adding = min(CHUNK, n - first), first > 0
         for r in range(first + CHUNK, min(first + 2 * CHUNK, n) if net.lines_ahead else 0):
             _fetch_row(net, rows[r])
         values = _forward(net, w, rows + first, count, kept)
         top = (values, count, widths[layers], w + offsets[layers])
-        job = (floats(net.y), rows + first, scale, offset)
-        total += readout_gradient(top, job, seeds, pulls, out + offsets[layers], adding)
+        readout(top, d_output)
+        to_cotangents(job, rows + first, count, d_output)
+        if not address(out):
+            continue
+        readout_gradient(top, d_output, d_hidden, out + offsets[layers], adding)
         for at in range(layers - 1, -1, -1):
             fan_in, width, slopes = widths[at], widths[at + 1], out + offsets[at]
-            _to_deltas(net.activation, values, pulls, count, width, slopes + fan_in * width, adding)
+            _to_deltas(
+                net.activation, values, d_hidden, count, width, slopes + fan_in * width, adding
+            )
             deltas, values = values, values + -CHUNK * padded(fan_in)
             so_far, inputs = (slopes if adding else null, width), (values, 1, padded(fan_in))
             multiply((slopes, width), so_far, inputs, (deltas, padded(width)), fan_in, count, width)
             if at:
                 left = (deltas, padded(width), 1)
-                back = (flipped + (offsets[at] - offsets[1]), fan_in)
-                multiply((pulls, padded(fan_in)), (null, 0), left, back, count, width, fan_in)
-    return total
+                back = (weights_t + (offsets[at] - offsets[1]), fan_in)
+                multiply((d_hidden, padded(fan_in)), (null, 0), left, back, count, width, fan_in)
+    return 0

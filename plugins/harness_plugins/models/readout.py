@@ -16,27 +16,18 @@ def readout(top: Any, forecasts: Any) -> None:
 
 
 @inline
-def readout_gradient(top: Any, job: Any, seeds: Any, pulls: Any, out: Any, adding: bool) -> float:
-    """Start the backward pass, and return the rows' squared error.
-
-    `job` is (targets, rows, scale, offset). `pulls` gets the gradient at the last layer's outputs.
-    """
+def readout_gradient(top: Any, d_output: Any, d_hidden: Any, out: Any, adding: bool) -> None:
+    """Start the backward pass: from each row's cotangent to the gradient at the last layer."""
     values, count, width, w = top
-    y, rows, scale, offset = job
-    readout(top, seeds)
-    total, bias = 0.0, out[width] if adding else 0.0
+    bias = out[width] if adding else 0.0
     for r in range(count):
-        error = seeds[r] - y[rows[r]]
-        total += error * error
-        seeds[r] = scale * error + offset
-        bias += seeds[r]
+        bias += d_output[r]
     out[width] = bias
     for column in range(0, width, LANES):
         weights = read_first(w + column, width - column)
         slopes = read_first(out + column, width - column if adding else 0)
         for r in range(count):
             at = r * padded(width) + column
-            slopes += read(values + at) * seeds[r]
-            write(weights * seeds[r], pulls + at)
+            slopes += read(values + at) * d_output[r]
+            write(weights * d_output[r], d_hidden + at)
         write_first(slopes, out + column, width - column)
-    return total
