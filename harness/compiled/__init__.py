@@ -55,6 +55,7 @@ from harness.compiled.meter import (
     loss,
     losses,
     losses_below,
+    losses_until,
     progress,
     recommend,
     running,

@@ -44,6 +44,7 @@ METER = structure(
     "spent origin limit next_pause gradient_cost best_loss latest_loss",
 )
 RUNNING, SPENT, HALTED, MISUSED = range(4)
+_TO_ALL, _UNTIL_ONE_PASSES = np.int64(0), np.int64(-1)
 
 Weights, Rows, Losses = NDArray[np.float32], NDArray[np.int64], NDArray[np.float64]
 
@@ -90,12 +91,15 @@ def _admit(meter: int, w: Any, cost: float, is_iterate: bool) -> bool:
 
 
 @routine
-def _evaluate(meter: int, points: Any, count: int, cutoff: float, cutoffs: int, out: Any) -> None:
-    """A batch is computed at once, then charged point by point, with checkpoints in between."""
+def _evaluate(meter: int, points: Any, count: int, cutoff: float, cutoffs: int, out: Any) -> int:
+    """A batch is computed at once, then charged point by point, with checkpoints in between.
+
+    `cutoffs` is the address of each point's own, or says how the one `cutoff` applies.
+    """
     m = record(meter, METER)
     computed = 0
     for at in range(count):
-        point, highest = points + at * m.dim, doubles(cutoffs)[at] if cutoffs else cutoff
+        point, highest = points + at * m.dim, doubles(cutoffs)[at] if cutoffs > 0 else cutoff
         if not _admit(meter, point, np.float64(m.n_rows), np.bool_(False)):
             out[at] = math.inf
             continue
@@ -113,6 +117,11 @@ def _evaluate(meter: int, points: Any, count: int, cutoff: float, cutoffs: int, 
             _keep(point, m.best, m.dim)
         if not out[at] <= highest:
             out[at] = math.inf
+        elif cutoffs == _UNTIL_ONE_PASSES:
+            for later in range(at + 1, count):
+                out[later] = math.inf
+            return at + 1
+    return count
 
 
 @inline
@@ -123,7 +132,6 @@ def _require(meter: int, sound: bool) -> None:
 
 
 _LATEST_LOSS = METER.fields["latest_loss"][1]  # type: ignore[index]
-_NO_CUTOFFS = np.int64(0)
 
 
 @kernel
@@ -131,7 +139,7 @@ def loss(meter: int, w: Weights, cutoff: float) -> float:
     """The loss of `w` on all training rows; infinity if it is NaN or above `cutoff`."""
     _require(meter, w.size == record(meter, METER).dim)
     out = doubles(meter + _LATEST_LOSS)
-    _evaluate(meter, start_of(w), np.int64(1), np.float64(cutoff), _NO_CUTOFFS, out)
+    _evaluate(meter, start_of(w), np.int64(1), np.float64(cutoff), _TO_ALL, out)
     return out[0]
 
 
@@ -140,7 +148,7 @@ def losses(meter: int, points: Weights, out: Losses) -> None:
     """Write to `out` the loss of each row of `points`."""
     dim = record(meter, METER).dim
     _require(meter, (points.shape[0] == out.size) & (points.shape[1] == dim))
-    _evaluate(meter, start_of(points), out.size, math.inf, _NO_CUTOFFS, start_of(out))
+    _evaluate(meter, start_of(points), out.size, math.inf, _TO_ALL, start_of(out))
 
 
 @kernel
@@ -148,8 +156,19 @@ def losses_below(meter: int, points: Weights, cutoffs: Losses, out: Losses) -> N
     """Like `losses`, with infinity for each point whose loss is above its own cutoff."""
     dim, count = record(meter, METER).dim, out.size
     _require(meter, (points.shape[0] == count == cutoffs.size) & (points.shape[1] == dim))
-    own = address(start_of(cutoffs)) if cutoffs.size == count else _NO_CUTOFFS
+    own = address(start_of(cutoffs)) if cutoffs.size == count else _TO_ALL
     _evaluate(meter, start_of(points), count, math.inf, own, start_of(out))
+
+
+@kernel
+def losses_until(meter: int, points: Weights, cutoff: float, out: Losses) -> int:
+    """Score the rows of `points` in turn, until one is at or below `cutoff`; returns how many.
+
+    The rest are neither charged nor shown. So it equals a loop over `loss`, at a batch's speed.
+    """
+    dim, highest = record(meter, METER).dim, np.float64(cutoff)
+    _require(meter, (points.shape[0] == out.size) & (points.shape[1] == dim))
+    return _evaluate(meter, start_of(points), out.size, highest, _UNTIL_ONE_PASSES, start_of(out))
 
 
 @kernel
