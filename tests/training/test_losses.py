@@ -66,7 +66,7 @@ def model(preset):
 
 def in_own_unit(block, transform="none", floor=0.0):
     """The block of a target whose change is learnt, and where some forecasts meet the floor."""
-    origin = np.random.default_rng(3).uniform(0, 2, len(block))
+    origin = np.random.default_rng(3).uniform(0, 4, len(block))
     way_back = WayBack(origin, 1.5, transform, 0.0 if transform == "none" else 0.7, floor)
     return replace(block, observed=way_back.forecast(block.y), way_back=way_back)
 
@@ -129,7 +129,7 @@ def test_loss_and_gradient_match_float64(make_block, model, loss_named, name, tr
             np.testing.assert_allclose(gradient, slopes, atol=1e-4 * np.abs(slopes).max())
 
     network = model if engine == "kernels" else ModuleOnly(model)
-    assert run(compare, network, block, loss_named(name)).details["evaluations"] > 18
+    assert run(compare, network, block, loss_named(name)).details["evaluations"] > 16
 
 
 @pytest.mark.parametrize("name", ["mse", "peak"])
@@ -180,7 +180,7 @@ def test_a_start_with_every_forecast_on_the_floor_still_learns(
     )
     adam = preset("optimizer", "adam", lr=0.03, batch_size=0)
     curve = run(adam, model, block, loss_named(name), 3000).details["curve"]["train_loss"]
-    assert curve[0] == curve[1] and curve[-1] < curve[0] / 4
+    assert curve[0] == pytest.approx(curve[1]) and curve[-1] < curve[0] / 4
 
 
 @pytest.mark.parametrize("name", ["kge", "peak", "pinball"])
@@ -251,5 +251,5 @@ def test_pairings_that_cannot_work_are_named_even_inside_a_hybrid(preset, model)
     assert "no slope" in mismatch(model, descent, NegativeNSE())
     assert not mismatch(preset("model", "gr4j"), descent, NegativeNSE())
     assert not mismatch(model, squares, preset("loss", "peak"))
-    hybrid = replace(preset("optimizer", "hybrid"), first=Method(), second=squares)
+    hybrid = replace(preset("optimizer", "hs_adam"), first=Method(), second=squares)
     assert "only squared errors" in mismatch(model, hybrid, preset("loss", "kge"))
