@@ -9,6 +9,8 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	@# mealpy pins an old NumPy, but runs on ours.
+	$(BIN)/python -m pip install --quiet --no-deps mealpy==3.0.3
 	touch $@
 
 demo: install

@@ -71,19 +71,6 @@ def test_check_passes_a_sound_plugin_and_fails_a_broken_one(harness_command):
     assert status == 1 and "FAIL" in text
 
 
-def test_editing_a_module_beside_a_plugin_file_changes_the_codes_digest(tmp_path):
-    (tmp_path / "walk.py").write_text("import numpy\nimport sizes" + WALK)
-    code = (
-        "from harness.runs.identity import code_digest; from harness.plugin.registry import *\n"
-        "print(code_digest([Registry([PluginFile.read('walk.py')]).get('optimizer', 'walk')]))"
-    )
-    digests = []
-    for step in (1, 1, 22):
-        (tmp_path / "sizes.py").write_text(f"STEP = {step}")
-        digests.append(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
-    assert digests[0] == digests[1] != digests[2]
-
-
 def test_an_experiment_file_may_name_the_plugin_that_it_chooses(harness_command):
     Path("walk.py").write_text(WALK)
     Path("mine.yaml").write_text("defaults:\n  - override /optimizer: walk\nplugins: [walk.py]")

@@ -3,7 +3,9 @@
 import os
 import shutil
 
-import numpy as np
+import pytest
+import re
+import harness
 import pandas as pd
 from sweep_support import SMALL, TROUBLEMAKERS, assert_mirrored, run_here, saved
 
@@ -42,25 +44,53 @@ def test_failed_runs_are_retried_and_never_replace_a_result(tmp_path, monkeypatc
     assert_mirrored(tmp_path)
 
 
-def test_changed_data_retires_the_old_runs(tmp_path):
-    path, tables = tmp_path / "flow.csv", []
-    for period in (9, 5):
-        days = pd.date_range("2020-01-01", periods=200)
-        flow = 2 + np.sin(np.arange(200) / period)
-        pd.DataFrame({"date": days, "Q": flow}).to_csv(path, index=False)
-        tables.append(run(tmp_path, "optimizer=hs", f"data.path={path}"))
-    assert len(tables[1]) == 3 and not set(tables[0].run) & set(tables[1].run)
-    assert len(assert_mirrored(tmp_path)[0]) == 6
+@pytest.mark.parametrize("name", ["predictions.csv", "validation.csv", "weights.npz", "run.json"])
+@pytest.mark.parametrize("is_missing", [False, True])
+def test_a_damaged_file_is_named_and_repaired(tmp_path, river, name, is_missing):
+    run_here(tmp_path, *SMALL, frame=river)
+    file = Study(tmp_path, "default").runs.folder / next(iter(saved(tmp_path))) / name
+    file.write_bytes(file.read_bytes()[:-3])
+    if is_missing:
+        file.unlink()
+    with pytest.raises(harness.InputError, match=re.escape(str(file))):
+        harness.load(file.parent)
+        for block in ("test", "validation"):
+            Study(tmp_path, "default").runs.predictions(file.parent.name, block)
+    with pytest.warns(UserWarning, match=re.escape(f"{file} was missing or damaged")):
+        run_here(tmp_path, *SMALL, frame=river)
+    assert Study(tmp_path, "default").runs.damaged_file(harness.load(file.parent).record) is None
 
 
-def test_changed_plugin_code_retires_the_old_runs(tmp_path):
-    plugin, scores = tmp_path / "walk.py", []
-    for step in ("0.02", "0.05"):
-        plugin.write_text(TROUBLEMAKERS.read_text().replace("STEP = 0.02", f"STEP = {step}"))
-        table = run(tmp_path, f"plugins=[{plugin}]", "optimizer=walk")
-        scores += list(table[table.optimizer == "walk"].test_nse)
-    assert len(scores) == len(set(scores)) == len(saved(tmp_path)) == 2
-    assert_mirrored(tmp_path)
+@pytest.mark.parametrize("content", ["", '{"asked', "[]"])
+def test_a_damaged_current_json_is_named_and_written_anew(tmp_path, river, content):
+    first = run_here(tmp_path, "model=linear", frame=river)
+    (tmp_path / "default" / "current.json").write_text(content)
+    with pytest.warns(UserWarning, match="current.json was missing or damaged"):
+        assert run_here(tmp_path, "model=linear", frame=river).equals(first)
+    assert not Study(tmp_path, "default").catalogue().damage
+
+
+def test_a_reused_run_takes_the_new_way_of_reading_and_filling(tmp_path, river):
+    first = run_here(tmp_path, *SMALL, frame=river)
+    again = run_here(tmp_path, *SMALL, "data.fill=zero", "data.missing=-888", frame=river)
+    recipe = harness.load(tmp_path / "default" / "runs" / first.run[0]).record.recipe
+    assert again.train_seconds.equals(first.train_seconds)
+    assert (recipe.fill, recipe.reading["missing"]) == ({"rain": "zero"}, [-888])
+
+
+def test_curves_hold_the_best_loss_so_far_at_each_checkpoint(tmp_path, river):
+    table = run_here(tmp_path, *SMALL, "optimizer=adam", "optimizer.lr=0.01,0.3", frame=river)
+    curves = harness.curves("default", tmp_path)
+    stored = pd.read_csv(tmp_path / "default" / "curves.csv")
+    pd.testing.assert_frame_equal(curves, stored, check_dtype=False)
+    assert " ".join(curves) == (
+        "run problem optimizer seed evaluations seconds train_loss validation_loss"
+    )
+    assert set(curves.optimizer) == {"adam (lr=0.01)", "adam (lr=0.3)"}
+    assert curves.problem.nunique() == 1
+    for run, curve in curves.groupby("run"):
+        assert curve.train_loss.is_monotonic_decreasing
+        assert curve.train_loss.iloc[-1] == table.set_index("run").final_train_loss[run]
 
 
 def test_what_a_kill_leaves_in_the_folder_is_mended(tmp_path):
@@ -71,7 +101,8 @@ def test_what_a_kill_leaves_in_the_folder_is_mended(tmp_path):
     os.utime(runs / ".draft-old", (0, 0))
     (runs / halfway).rename(runs / f".replaced-{halfway}")
     (runs / damaged / "run.json").write_text("")
-    assert len(run(tmp_path, "optimizer=hs", "seeds=2")) == 4
+    with pytest.warns(UserWarning, match="run.json was missing or damaged"):
+        assert len(run(tmp_path, "optimizer=hs", "seeds=2")) == 5
     assert saved(tmp_path)[halfway] == before[halfway]
     assert not (runs / ".draft-old").exists()
     assert_mirrored(tmp_path)

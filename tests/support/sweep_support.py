@@ -13,6 +13,7 @@ import pandas as pd
 import psutil
 
 import harness
+from harness.records import BASELINES
 from harness.sweep.sweep import Sweep
 from harness.tracking.location import sqlite_uri
 
@@ -89,14 +90,14 @@ def sweep(output, *overrides, status=0, **options):
         return finish(process, status)
 
 
-def run_here(output, *overrides):
+def run_here(output, *overrides, frame=None):
     """`harness.run` without its figures, which take longer than these sweeps."""
     with (
         patch.object(Sweep, "_report"),
         patch("harness.report.figures.single.draw_run"),
         patch("harness.report.figures.export.warm_up"),
     ):
-        return harness.run(f"output={output}", *overrides)
+        return harness.run(f"output={output}", *overrides, frame=frame)
 
 
 def saved(output):
@@ -105,7 +106,7 @@ def saved(output):
     return {
         path.parent.name: path.stat().st_mtime_ns
         for path in folders
-        if "linear" not in path.parent.name and "persistence" not in path.parent.name
+        if not any(name in path.parent.name for name in BASELINES)
     }
 
 
