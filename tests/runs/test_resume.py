@@ -1,14 +1,14 @@
 """What a repeated command runs again, and what it never serves from an old result."""
 
 import os
+import re
 import shutil
 
-import pytest
-import re
-import harness
 import pandas as pd
+import pytest
 from sweep_support import SMALL, TROUBLEMAKERS, assert_mirrored, run_here, saved
 
+import harness
 from harness.runs.study import Study
 
 

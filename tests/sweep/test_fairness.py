@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from sweep_support import run_here
 
 import harness
-from sweep_support import run_here
 
 PLAIN = ("data.transform=none", "data.change=false", "data.season=false", "data.means=[]")
 PLAIN += ("data.scaling=minmax", "data.lags=2")
