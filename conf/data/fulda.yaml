@@ -1,5 +1,4 @@
 # Ten years of daily flow and weather on the Fulda, from the spotpy package. 1987-88 tests.
 source: fulda
-lags: 2
 area: 2976  # km²
 latitude: 51

@@ -21,8 +21,9 @@ from harness.plugin.conceptual import ConceptualModel
 from harness.plugin.contracts import needs_optimizer
 from harness.plugin.fields import Range, fields_of, updated, values_of
 from harness.plugin.registry import PluginFile, Registry
-from harness.runs.plan import Method, Plan
+from harness.runs.plan import Method, Plan, Seeds
 from harness.settings import Budget, RunSettings, SweepSettings
+from harness.training.pairing import mismatch
 
 SECTIONS: list[tuple[str, Any]] = [
     ("data.", DataSettings()),
@@ -96,7 +97,29 @@ class Request:
                 limit_runs(len(methods) * len(seeds))
         planned = [(method, list(seeds)) for method, seeds in methods.values()]
         self._check_plugin_keys(points, used, [method for method, _ in planned])
-        return Plan(planned, sweep, self.registry, self.files, self.command, tuple(self._notes))
+        return Plan(self._workable(planned), sweep, self.registry, self.files, self.command, tuple(self._notes))
+
+    def _workable(self, planned: list[tuple[Method, Seeds]]) -> list[tuple[Method, Seeds]]:
+        """Without the pairings that cannot work, which are refused if there is nothing else."""
+        kept, reasons = [], {}
+        for method, seeds in planned:
+            key = repr(method.choices)
+            if key not in reasons:
+                reasons[key] = self._mismatch(method)
+            if not reasons[key]:
+                kept.append((method, seeds))
+        if not kept:
+            raise InputError(next(iter(reasons.values())))
+        return kept
+
+    def _mismatch(self, method: Method) -> str:
+        if not (method.optimizer and method.loss):
+            return ""
+        reason = mismatch(*(choice.build(self.registry) for choice in method.choices))
+        if reason:
+            pairing = f"{method.optimizer.label} with loss={method.loss.label}"
+            self._notes[f"Skipped {pairing}: {reason}"] = None
+        return reason
 
     def _identity(self, method: Method) -> str:
         """Equal for two points of the grid that ask for the same runs."""

@@ -25,6 +25,7 @@ _COMPUTING = (
     "data/*.py",
     "metrics/formulas.py",
     "plugin/conceptual.py",
+    "plugin/losses.py",
     "runs/runner.py",
     "training/*.py",
 )

@@ -9,7 +9,7 @@ from harness.data.task import Task
 from harness.plugin.registry import BUNDLED, PluginFile, Registry
 from harness.records import Record
 from harness.runs.identity import Code, code_digest, digest
-from harness.runs.plan import Method
+from harness.runs.plan import Method, Seeds
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class JobMaker:
         self,
         method: Method,
         task: Task,
-        seeds: list[int | None],
+        seeds: Seeds,
         tuning: dict[str, Any] | None = None,
     ) -> Iterator[Job]:
         """One job for each seed. `tuning` tells how the method's settings were found, if so."""

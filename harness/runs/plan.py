@@ -9,6 +9,8 @@ from harness.plugin.fields import values_of
 from harness.plugin.registry import PluginFile, Registry
 from harness.settings import Budget, SweepSettings
 
+Seeds = list[int | None]  # None for a model that draws no random numbers
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -66,7 +68,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Plan:
-    methods: list[tuple[Method, list[int | None]]]  # each with its seeds
+    methods: list[tuple[Method, Seeds]]
     sweep: SweepSettings
     registry: Registry
     files: tuple[PluginFile, ...]

@@ -13,6 +13,7 @@ import numpy as np
 from harness.data.task import Block, Period, Task
 from harness.errors import InputError
 from harness.metrics import score
+from harness.plugin.conceptual import ConceptualModel
 from harness.plugin.contracts import Forecaster
 from harness.plugin.fields import plain
 from harness.plugin.registry import PluginFile, Registry
@@ -172,14 +173,22 @@ def _status(
 def _used(job: Job, task: Task, dim: int) -> dict[str, Any]:
     """What the settings that were left null or auto came to, by dotted key."""
     used = {f"data.{name}": value for name, value in task.recipe.preparation.items()}
-    registry, budget = _registry(job.files), job.method.budget
-    sizes = {"dim": dim, "n_rows": job.record.n_train, "evaluations": budget and budget.evaluations}
+    method, registry = job.method, _registry(job.files)
+    confined = isinstance(method.model.plugin(registry).preset, ConceptualModel)
+    rowwise = method.loss and getattr(method.loss.build(registry), "rowwise", False)
+    problem = {
+        "dim": dim,
+        "n_rows": job.record.n_train,
+        "evaluations": method.budget and method.budget.evaluations,
+        "confined": confined,
+        "full_batch": confined or not rowwise,
+    }
     waiting = [(f"{choice.kind}.", choice) for choice in job.method.choices]
     while waiting:
         prefix, choice = waiting.pop()
         if resolve := getattr(choice.build(registry), "used", None):
             wanted = inspect.signature(resolve).parameters  # as with hooks, it names what it needs
-            own = resolve(**{name: sizes[name] for name in wanted})
+            own = resolve(**{name: problem[name] for name in wanted})
             used |= {prefix + name: plain(value) for name, value in own.items()}
         waiting += [(f"{prefix}{name}.", stage) for name, stage in choice.stages(registry).items()]
     return used

@@ -7,6 +7,7 @@ from harness.errors import InputError
 from harness.plugin.conceptual import ConceptualModel, ranges_of
 from harness.runs.plan import Method, Plan
 from harness.training.layout import Layout
+from harness.training.target import fitted_loss
 
 
 def check(method: Method, task: Task, plan: Plan) -> int:
@@ -24,6 +25,8 @@ def check(method: Method, task: Task, plan: Plan) -> int:
         model.check(*task.train.block.x.shape)
     if not (method.optimizer and (dim := _dimension(model, task))):
         return 0
+    if method.loss:
+        fitted_loss(method.loss.build(plan.registry), task.train.block)
     for part in method.optimizer.parts(plan.registry):
         if check_size := getattr(part.build(plan.registry), "check", None):
             check_size(dim)

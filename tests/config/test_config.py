@@ -48,8 +48,8 @@ def test_hydras_grammar():
 
 
 def test_a_file_starts_from_neutral_settings_but_keeps_the_experiments():
-    assert rows(plan(), "data.lags", "data.source") == [("mlp", "hs", 2, "fulda")]
-    assert rows(plan("data.path=a.csv"), "data.lags", "data.source") == [("mlp", "hs", 3, None)]
+    assert rows(plan(), "data.lags", "data.source") == [("mlp", "hs", "auto", "fulda")]
+    assert rows(plan("data.path=a.csv"), "data.lags", "data.source") == [("mlp", "hs", "auto", None)]
     own = rows(plan("experiment=timing", "data.path=a.csv"), "data.lead", "data.end", "split.test")
     assert {row[2:] for row in own} == {(0, None, 0.2)}
 
@@ -270,3 +270,12 @@ def test_the_command_line_picks_among_listed_problems_and_says_when_it_changes_t
     }
     one_basin = plan("experiment=camels_fr", "data.station=J421191001", "optimizer=hs")
     assert [method.listing.suite for method, _ in one_basin.methods] == ["camels_fr v1"] * 7
+
+
+def test_a_pairing_that_cannot_work_is_skipped_in_a_sweep_and_refused_alone():
+    planned = plan("optimizer=lm,hs", "loss=mse,kge")
+    pairs = {(method.optimizer.label, method.loss.label) for method, _ in planned.methods}
+    assert pairs == {("lm", "mse"), ("hs", "mse"), ("hs", "kge")}
+    assert len(planned.notes) == 1 and planned.notes[0].startswith("Skipped lm with loss=kge")
+    with pytest.raises(InputError, match="only squared errors"):
+        plan("optimizer=lm", "loss=kge")

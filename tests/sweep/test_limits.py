@@ -25,7 +25,8 @@ def test_a_sweep_holds_only_the_tasks_in_use(tmp_path, river, monkeypatch):
     monkeypatch.setattr(tasks, "KEPT_BYTES", 0)
     monkeypatch.setattr(tasks, "prepare", watched)
     table = run_here(tmp_path / "forgotten", *leads, frame=river)
-    assert max(most_alive) <= 2 and table.test_mse.equals(expected.test_mse)
+    assert max(most_alive) <= 3  # the last run's, the current one's and the next one's
+    assert table.test_mse.equals(expected.test_mse)
 
 
 def test_a_file_that_changes_under_a_sweep_is_refused(tmp_path, river, monkeypatch):
