@@ -97,7 +97,14 @@ class Request:
                 limit_runs(len(methods) * len(seeds))
         planned = [(method, list(seeds)) for method, seeds in methods.values()]
         self._check_plugin_keys(points, used, [method for method, _ in planned])
-        return Plan(self._workable(planned), sweep, self.registry, self.files, self.command, tuple(self._notes))
+        return Plan(
+            self._workable(planned),
+            sweep,
+            self.registry,
+            self.files,
+            self.command,
+            tuple(self._notes),
+        )
 
     def _workable(self, planned: list[tuple[Method, Seeds]]) -> list[tuple[Method, Seeds]]:
         """Without the pairings that cannot work, which are refused if there is nothing else."""

@@ -49,7 +49,9 @@ def test_hydras_grammar():
 
 def test_a_file_starts_from_neutral_settings_but_keeps_the_experiments():
     assert rows(plan(), "data.lags", "data.source") == [("mlp", "hs", "auto", "fulda")]
-    assert rows(plan("data.path=a.csv"), "data.lags", "data.source") == [("mlp", "hs", "auto", None)]
+    assert rows(plan("data.path=a.csv"), "data.lags", "data.source") == [
+        ("mlp", "hs", "auto", None)
+    ]
     own = rows(plan("experiment=timing", "data.path=a.csv"), "data.lead", "data.end", "split.test")
     assert {row[2:] for row in own} == {(0, None, 0.2)}
 
