@@ -23,6 +23,7 @@ def river(number: int) -> Table:
     time = pd.date_range("2001-01-01", "2010-12-31", unit="s")
     rain, temperature, pet = _weather(np.arange(-_SPIN_UP_DAYS, len(time)), rng)
     runoff = _runoff(_rain_and_melt(rain, temperature, rng), pet, rng)
+    runoff = np.concatenate([[0], runoff[:-1]])  # it takes a day to reach the channel
     quick_share = rng.uniform(0.35, 0.8)
     quick = linear_reservoir(linear_reservoir(runoff, rng.uniform(1.2, 2.5)), rng.uniform(1.5, 4))
     slow = linear_reservoir(runoff, rng.uniform(25, 90), full=True)
