@@ -59,6 +59,20 @@ class Forcing:
     temperature: NDArray[np.float64] | None = None
     days: NDArray[np.float64] | None = None
 
+    def __post_init__(self) -> None:
+        import numpy as np
+
+        for name, given in vars(self).items():
+            if given is not None:
+                series = np.asarray(given, np.float64)
+                object.__setattr__(self, name, series)
+                if series.shape != (len(self),):
+                    raise InputError(
+                        f"rain has {len(self):,} steps, and {name} has {series.size:,}."
+                    )
+                if not (finite := np.isfinite(series)).all():
+                    raise InputError(f"The forcing's {name} is missing at step {finite.argmin()}.")
+
     def __len__(self) -> int:
         return len(self.rain)
 

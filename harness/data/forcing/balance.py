@@ -79,8 +79,8 @@ class Balance:
         if area is not None:
             fitting = area * self.flow / (_USUAL_RUNOFF * self.rain)
             cause = (
-                f"data.area={area:g} is probably wrong: it is in km², and a usual runoff would "
-                f"need roughly {float(f'{fitting:.1g}'):,g}."
+                f"data.area={area:,.10g} is probably wrong: it is in km², and a usual runoff would "
+                f"need roughly {float(f'{fitting:.1g}'):,.10g}."
             )
             if not stated:
                 cause += f" Or the unit is: {taken}. Otherwise, {other_unit}."

@@ -86,10 +86,10 @@ class Sources:
         return asdict(self)
 
     @property
-    def totals(self) -> list[str]:
+    def totals(self) -> tuple[str, ...]:
         """The columns that hold a depth in a step, which resampling must add up."""
         depths = [*self.columns["rain"], *self.columns.get("pet", [])]
-        return [name for name in depths if not self.conversions[name].is_rate]
+        return tuple(name for name in depths if not self.conversions[name].is_rate)
 
     def weather(self, series: Gridded) -> Forcing:
         """The forcing at every step of a series, in mm and °C. Its arrays are read-only."""
@@ -158,7 +158,7 @@ def _require_complete(series: Gridded, name: str, driver: str) -> None:
     else:
         mend = (
             f'To carry the last value on, set "data.fill={{{_key(name)}:forward}}" '
-            f"data.fill_limit={longest} or more"
+            f"with a data.fill_limit that covers {longest:,} more steps"
         )
     raise InputError(
         f"A conceptual model needs its forcing at every step, and '{name}' is missing at "

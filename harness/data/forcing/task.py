@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from harness.data.forcing import units
 from harness.data.forcing.balance import Balance
-from harness.data.forcing.names import is_weather
+from harness.data.forcing.names import driver_named
 from harness.data.forcing.sources import Drive, Sources, step_as_read
 from harness.data.forcing.units import Conversion
 from harness.data.grid import DAY, Gridded, Step, when
@@ -56,11 +56,10 @@ def simulation_task(
     sources = Sources.find(table, data, needs_of(model), target)
     stated_unit = table.unit(target)
     unit = units.flow_unit(target, stated_unit, data.area)
-    as_read = step_as_read(table, target)
-    averaged = bool(data.resample) and Step.parse(data.resample or "") != as_read
-    flow = units.of_flow(target, unit, data.area, as_read, averaged)
+    flow, totals = _flow_and_totals(table, data, sources, target, unit)
     inputs = tuple(sources.conversions)
-    data = replace(data, inputs=inputs, sum=tuple(sources.totals) if data.resample else data.sum)
+    guessed = not (data.target or table.target)
+    data, table = replace(data, inputs=inputs, sum=totals), replace(table, target=target)
 
     found = survey(table, data, split)
     _require_step(model, found.series.step, table.name)
@@ -91,6 +90,8 @@ def simulation_task(
         f"Simulating '{target}' in {unit}{over}, with {sources}.",
         f"Scores start on {when(series.time[first])}, after the warm-up. Training has {balance}.",
     ]
+    if guessed:
+        notes[0] += " The target is a guess: data.target chooses another."
     if skipped := int(np.isnan(observed[first:]).sum()):
         notes.append(f"Skipped {skipped:,} steps at which '{target}' is missing.")
     return replace(
@@ -154,12 +155,29 @@ def _target(table: Table, data: DataSettings, split: SplitSettings) -> str:
     if name := data.target or table.target:
         return table.column(name, "data.target")
     guess = survey(table, replace(data, inputs=(), autoregressive=True), split).window.target
-    if is_weather(guess):
+    if driver_named(guess):
         raise InputError(
             f"No column of {table.name} is named like a flow, and '{guess}' is weather. Set "
             f"data.target to one of: {', '.join(table.columns)}."
         )
     return guess
+
+
+def _flow_and_totals(
+    table: Table, data: DataSettings, sources: Sources, target: str, unit: str
+) -> tuple[Conversion, tuple[str, ...]]:
+    """The target's way to mm in a step, and the columns that resampling adds up."""
+    as_read = step_as_read(table, target)
+    flow = units.of_flow(target, unit, data.area, as_read)
+    if not data.resample:
+        return flow, data.sum
+    if target not in [table.column(name, "data.sum") for name in data.sum]:
+        if not flow.is_rate and Step.parse(data.resample) != as_read:  # a mean of depths is a rate
+            flow = Conversion(flow.factor / units.mean_days(as_read), is_rate=True)
+        return flow, sources.totals
+    if flow.is_rate:
+        raise InputError(f"data.sum names '{target}', but a flow in {unit} cannot be added up.")
+    return flow, (*sources.totals, target)
 
 
 def _require_step(model: Any, step: Step, name: str) -> None:

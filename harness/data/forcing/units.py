@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from harness.data.grid import DAY, Step
 from harness.data.reading.units import standard
+from harness.data.reading.vocabulary import quantity
 from harness.errors import InputError
 
 DAYS_IN_YEAR = 365.25
@@ -53,7 +54,7 @@ def of_depth(column: str, unit: str, as_read: Step) -> Conversion:
         return Conversion(_MM_A_DAY[known], is_rate=True)
     raise InputError(
         f"'{column}' is in {unit}, and a conceptual model needs a depth of water, such as mm, "
-        "mm/day or in. Convert it, or choose another column with data.rain or data.pet."
+        "mm/day or in. Convert or rename it, or choose another with data.rain or data.pet."
     )
 
 
@@ -74,39 +75,29 @@ def flow_unit(column: str, unit: str, area: float | None) -> str:
     return "mm" if area is None or _FLOW_IN_MM.search(column) else "m³/s"
 
 
-def of_flow(
-    column: str, unit: str, area: float | None, as_read: Step, averaged: bool
-) -> Conversion:
-    """For the target, from the unit that `flow_unit` gave.
-
-    Args:
-        column: Its name, for errors.
-        unit: Its unit.
-        area: The basin's, in km².
-        as_read: Its time step before any resampling.
-        averaged: Whether resampling averaged it to a longer step.
-    """
+def of_flow(column: str, unit: str, area: float | None, as_read: Step) -> Conversion:
+    """For the target, from the unit that `flow_unit` gave and the basin's area in km²."""
     known = _known(unit, as_read)
-    if known in ("mm", "in"):  # a flow in m, cm or ft is a water level
-        if averaged:
-            step_days = as_read.months * _DAYS_IN_MONTH + as_read.seconds / DAY
-            return Conversion(_MM[known] / step_days, is_rate=True)
-        return Conversion(_MM[known])
-    if known in _MM_A_DAY:
-        mm_a_day = _MM_A_DAY[known]
-    elif known not in _CUBIC_METRES_A_DAY:
+    is_level = quantity(column) == "level" or known in ("m", "cm", "ft")
+    if is_level or not (known in _MM or known in _MM_A_DAY or is_volume(known)):
+        what = "a water level" if is_level else f"in {unit}"
         raise InputError(
-            f"The target, '{column}', is in {unit}, but a conceptual model simulates a flow, such "
-            "as one in m³/s, l/s, cfs or mm/day. Choose another data.target, or another model."
+            f"The target, '{column}', is {what}, but a conceptual model simulates a flow, in a "
+            "unit such as m³/s, l/s, cfs or mm/day. Choose another data.target or another model, "
+            "or name the column like 'flow (m3/s)'."
         )
-    elif area is None:
+    if not is_volume(known):
+        return of_depth(column, unit, as_read)
+    if area is None:
         raise InputError(
             f"'{column}' is in {unit}, and the model works in mm over the basin: give the basin's "
             "area in km², as in data.area=250."
         )
-    else:
-        mm_a_day = _CUBIC_METRES_A_DAY[known] / (area * _CUBIC_METRES_PER_MM_KM2)
-    return Conversion(mm_a_day, is_rate=True)
+    return Conversion(_CUBIC_METRES_A_DAY[known] / (area * _CUBIC_METRES_PER_MM_KM2), is_rate=True)
+
+
+def mean_days(step: Step) -> float:
+    return step.months * _DAYS_IN_MONTH + step.seconds / DAY
 
 
 def days_in_steps(time: NDArray[np.datetime64], step: Step) -> NDArray[np.float64]:
