@@ -68,11 +68,12 @@ def check_every_parameter_matters(model: Any) -> None:
     space, forcing = _space(model), _weather(model)
     sets = [space.values(w) for w in _points(space)[:_POINTS]]
     for name, each in ranges_of(model).items():
-        ends = (
-            [flow_of(model, parameters | {name: end}, forcing) for end in (each.low, each.high)]
+        pairs = (
+            [flow_of(model, both, forcing) for both in (parameters, parameters | {name: end})]
             for parameters in sets
+            for end in (each.low, each.high)
         )
-        matters = each.low == each.high or any(not np.array_equal(*pair) for pair in ends)
+        matters = each.low == each.high or any(not np.array_equal(*pair) for pair in pairs)
         expect(matters, f"{name} never changes the flow")
 
 

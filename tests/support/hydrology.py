@@ -1,4 +1,4 @@
-"""Plain float64 twins of the conceptual models, as their papers state them, and a synthetic basin."""
+"""Plain float64 twins of the conceptual models, from their papers, and a synthetic basin."""
 
 import math
 

@@ -12,7 +12,7 @@ def oudin(
     temperature: NDArray[np.float64], time: NDArray[np.datetime64], latitude: float
 ) -> NDArray[np.float64]:
     """In mm a day, by Oudin et al. (2005), from the air's mean in °C and degrees north."""
-    radiation = extraterrestrial_radiation(pd.DatetimeIndex(time).dayofyear.to_numpy(), latitude)
+    radiation = extraterrestrial_radiation(pd.DatetimeIndex(time).day_of_year.to_numpy(), latitude)
     return radiation / _LATENT_HEAT * np.maximum(temperature + 5, 0) / 100
 
 
