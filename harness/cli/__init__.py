@@ -1,5 +1,6 @@
 """The command line. It only wires things together, and imports a command's code when it runs."""
 
+import gc
 import io
 import os
 import sys
@@ -8,10 +9,14 @@ from collections.abc import Sequence
 from harness.errors import InputError
 from harness.version import __version__
 
+_ALLOCATIONS_PER_COLLECTION = 100_000
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 a run or a check failed, 2 bad input, 130 interrupted."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:  # the process is ours, and its imports would set off many collections
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a column's name may not fit the terminal's code
         sys.stdout.reconfigure(errors="replace")
     if "--version" in words:
