@@ -57,14 +57,12 @@ class Kernels:
             given rows, in as many pieces as it likes, and passes each piece to `to_cotangents` with
             `job`. It then writes to `out` the sum of cotangent * d output / d w, unless `out` is
             null. Both functions return 0.
-        names: Globals of the two functions to replace before they are compiled: see `address_of`.
     """
 
     context: Struct
     scratch: int
     forward: Callable[..., int]
     gradient: Callable[..., int]
-    names: dict[str, Any] | None = None
 
 
 _SEGMENTS, _SEGMENT_ROWS = 32, 4096  # a loss has at most that many, of at least that many rows
@@ -94,9 +92,9 @@ class KernelEvaluator:
             threads = min(threads, segments, get_num_threads())
         # Each thread has its outputs, then the kernels' memory, then a gap to the next thread's.
         scratch_size = _PIECE + padded.py_func(kernels.scratch) + BLOCK
-        self._kernels, self._names = kernels, kernels.names or {}
+        self._kernels = kernels
         self._n_rows, self._dim, self._threaded = n_rows, dim, threads > 1
-        forward = address_of(kernels.forward, _FORWARD, **self._names)
+        forward = address_of(kernels.forward, _FORWARD)
         self._plan = Struct(
             _PLAN,
             context=kernels.context.address,
@@ -151,7 +149,7 @@ class KernelEvaluator:
         return address_of(_gradient, GRADIENT, _sum_all_parts=summing)
 
     def _link_backward(self) -> None:
-        self._plan.fields["backward"] = address_of(self._kernels.gradient, _BACKWARD, **self._names)
+        self._plan.fields["backward"] = address_of(self._kernels.gradient, _BACKWARD)
 
     @cached_property
     def _exchanging(self) -> int:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from harness.compiled.jit import inline, routine
 from harness.compiled.memory import address
 from harness.compiled.tiles import (
@@ -68,9 +70,9 @@ def transpose(source: Any, target: Any, rows: int, columns: int) -> None:
 
 
 @inline
-def _fill(zero: Any, row: int, column: int, count: Any, operands: Any) -> int:
+def _fill(zero: Any, row: int, rows: int, column: int, count: Any, operands: Any) -> int:
     """Fill a strip of the product with tiles shaped like `zero`; returns the first row left."""
-    (out, out_stride), (start, start_stride), left, (right, right_stride), rows, depth = operands
+    (out, out_stride), (start, start_stride), left, (right, right_stride), depth = operands
     a, a_stride, a_step = left
     while row + height(zero) <= rows:
         total = zero
@@ -85,6 +87,22 @@ def _fill(zero: Any, row: int, column: int, count: Any, operands: Any) -> int:
 
 
 @routine
+def _multiply(operands: Any, rows: int, columns: int) -> None:
+    # Tiles of one row are slow, so those of five leave a multiple of four rows where they can.
+    by_four, top = 4 * (-rows % 5), np.int64(0)
+    by_five = rows - by_four if by_four <= rows else rows
+    wide = columns - columns % (WIDE * LANES)
+    for column in range(0, wide, WIDE * LANES):
+        row = _fill(zeros(5, WIDE), top, by_five, column, None, operands)
+        row = _fill(zeros(4, WIDE), row, rows, column, None, operands)
+        _fill(zeros(1, WIDE), row, rows, column, None, operands)
+    for column in range(wide, columns, LANES):
+        row = _fill(zeros(8, 1), top, rows, column, columns - column, operands)
+        row = _fill(zeros(2, 1), row, rows, column, columns - column, operands)
+        _fill(zeros(1, 1), row, rows, column, columns - column, operands)
+
+
+@inline
 def multiply(
     out: Any, start: Any, left: Any, right: Any, rows: int, depth: int, columns: int
 ) -> None:
@@ -93,12 +111,12 @@ def multiply(
     `start` may be `out`, a bias (stride 0) or null. `left` is (pointer, row stride, column
     stride), so it can be read transposed.
     """
-    operands = (out, start, left, right, rows, depth)
-    wide = columns - columns % (WIDE * LANES)
-    for column in range(0, wide, WIDE * LANES):
-        row = _fill(zeros(5, WIDE), 0, column, None, operands)
-        _fill(zeros(1, WIDE), row, column, None, operands)
-    for column in range(wide, columns, LANES):
-        row = _fill(zeros(8, 1), 0, column, columns - column, operands)
-        row = _fill(zeros(2, 1), row, column, columns - column, operands)
-        _fill(zeros(1, 1), row, column, columns - column, operands)
+    # numba would compile the product again for each constant among the arguments.
+    operands = (
+        (out[0], np.int64(out[1])),
+        (start[0], np.int64(start[1])),
+        (left[0], np.int64(left[1]), np.int64(left[2])),
+        (right[0], np.int64(right[1])),
+        np.int64(depth),
+    )
+    _multiply(operands, np.int64(rows), np.int64(columns))

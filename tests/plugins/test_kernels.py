@@ -46,7 +46,7 @@ def comparison(layout, block):
 
 
 @pytest.mark.parametrize("seed", range(30))
-@pytest.mark.parametrize("name", ["mlp", "lstm"])
+@pytest.mark.parametrize("name", ["mlp", "lstm", "gru"])
 def test_kernels_match_torch_on_random_shapes(fit, preset, make_block, name, seed):
     rng = np.random.default_rng(seed)
     widths = rng.choice([1, 2, 3, 7, 10, 16, 17, 33, 64, 70], rng.integers(1, 4)).tolist()
@@ -55,6 +55,26 @@ def test_kernels_match_torch_on_random_shapes(fit, preset, make_block, name, see
     block = make_block(rng.choice([1, 15, 64, 65, 200]), rng.integers(1, 5), rng.integers(1, 20))
     layout = Layout(model, *block.x.shape[1:])
     assert fit(comparison(layout, block), 10**9, model, block).details["evaluations"] > 3
+
+
+@pytest.mark.parametrize("memory", [0.0, 6.0])
+@pytest.mark.parametrize("hidden", [[20], [7, 18, 3]])
+@pytest.mark.parametrize("name", ["lstm", "gru"])
+def test_a_long_window_matches_whether_or_not_its_gradient_fades(
+    fit, preset, make_block, name, hidden, memory
+):
+    model, block = preset("model", name, hidden=hidden), make_block(19, 200, 2)
+    layout = Layout(model, 200, 2)
+
+    def compare(objective, rng):
+        w = objective.initial(1)[0]
+        for at, width in enumerate(hidden):  # the second gate is the one that keeps the state
+            layout.unflatten(w)[f"layers.{at}.bias_ih_l0"][width : 2 * width] += memory
+        slopes = reference(layout, w, block, slice(None))[1]
+        gradient = objective.loss_and_grad(w)[1]
+        np.testing.assert_allclose(gradient, slopes, atol=2e-4 * np.abs(slopes).max())
+
+    assert fit(compare, model=model, block=block).details["evaluations"] == 3
 
 
 @pytest.mark.parametrize("name", ["mlp", "lstm", "gru"])
@@ -82,7 +102,7 @@ def test_a_broken_candidate_leaves_no_trace_in_the_next(fit, preset):
             objective.loss(w * bad)
             np.testing.assert_equal((objective.loss(w), objective.loss_and_grad(w)), before)
 
-    for name in ("mlp", "lstm"):
+    for name in ("mlp", "lstm", "gru"):
         assert fit(compare, model=preset("model", name, hidden=[5, 18])).details["evaluations"] > 20
 
 

@@ -213,7 +213,7 @@ def outsiders_loop(meter, w, stream):
             w[at] = before
 
 
-@pytest.mark.parametrize(("model", "engine"), [("mlp", "compiled"), ("gru", "interpreted")])
+@pytest.mark.parametrize(("model", "engine"), [("mlp", "compiled"), ("gru", "compiled")])
 def test_an_outsiders_compiled_loop_is_metered_on_any_model(fit, preset, model, engine):
     def minimize(objective, rng):
         w = objective.initial(1)[0].astype(np.float32)
