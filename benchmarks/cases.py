@@ -42,9 +42,10 @@ class Case:
     def __str__(self):
         same = len(self.hidden) > 1 and len(set(self.hidden)) == 1
         layers = f"{self.hidden[0]}x{len(self.hidden)}" if same else "-".join(map(str, self.hidden))
+        kind = "" if self.model == "mlp" else f"{self.model.upper()} "
         parts = [
             self.optimizer,
-            f"{'LSTM ' * (self.model == 'lstm')}{self.features}-{layers}-1",
+            f"{kind}{self.features}-{layers}-1",
             self.activation != "relu" and self.activation,
             self.lags > 1 and f"{self.lags} lags",
             f"{self.rows:,} rows",
@@ -61,7 +62,7 @@ class Case:
     @cached_property
     def method(self):
         preset = REGISTRY.get("optimizer", self.optimizer).preset
-        return replace(preset, batch_size=self.batch) if self.batch else preset
+        return replace(preset, batch_size=self.batch, decay=1.0) if self.batch else preset
 
     @cached_property
     def layout(self):

@@ -6,25 +6,27 @@ from serving import best_time, serve, tensors
 from torch import nn
 
 torch.set_num_threads(1)
-CLASSES = {"sgd": "SGD", "rmsprop": "RMSprop", "nadam": "NAdam"}
+CLASSES = {name.lower(): getattr(torch.optim, name) for name in torch.optim.__all__}
 
 
 class Recurrent(nn.Module):
-    def __init__(self, features, width):
+    def __init__(self, kind, features, width):
         super().__init__()
-        self.lstm, self.out = nn.LSTM(features, width, batch_first=True), nn.Linear(width, 1)
+        self.layers = nn.ModuleList([kind(features, width, batch_first=True)])
+        self.readout = nn.Linear(width, 1)
 
     def forward(self, x):
-        return self.out(self.lstm(x)[0][:, -1])
+        return self.readout(self.layers[0](x)[0][:, -1])
 
 
 def network(case):
     weights = [torch.tensor(each.T) for each in tensors(case.starts[0], case.shapes)]
-    if case.model == "lstm":
-        model = Recurrent(case.x.shape[2], case.hidden[0])
-        into, looped, bias, second_bias, *out = model.parameters()
-        nn.init.zeros_(second_bias.requires_grad_(False))
-        targets = [into, bias, *[looped][: len(weights) - 4], *out]
+    if case.model != "mlp":
+        model = Recurrent(getattr(nn, case.model.upper()), case.x.shape[2], case.hidden[0])
+        for name, tensor in model.named_parameters():
+            if name not in case.names:
+                nn.init.zeros_(tensor.requires_grad_(False))
+        targets = map(model.get_parameter, case.names)
     else:
         activation = {"relu": nn.ReLU, "tanh": nn.Tanh}[case.activation]
         layers = [part for shape in case.shapes[::2] for part in (nn.Linear(*shape), activation())]
@@ -40,8 +42,8 @@ def loss_of(model, x, y):
 
 
 def descend(case, x, y):
-    model, name = network(case), CLASSES.get(case.optimizer, case.optimizer.capitalize())
-    optimizer = getattr(torch.optim, name)(model.parameters(), lr=case.settings["lr"])
+    model = network(case)
+    optimizer = CLASSES[case.optimizer](model.parameters(), lr=case.settings["lr"])
     for order in torch.tensor(case.orders[: case.check]):
         for rows in order.split(case.batch):
             optimizer.zero_grad()
@@ -62,7 +64,7 @@ def harmony_search(case, x, y):
 
     memory, columns = case.starts.copy(), np.arange(len(high))
     scores = np.array([loss(w) for w in memory])
-    hmcr, par = s["hmcr"] or 1 - s["redrawn"] / len(high), s["par"] or s["adjusted"] / len(high)
+    hmcr, par = s["hmcr"], s["par"]
     for _ in range(case.check - len(memory)):
         row, rule, u = rng.random((3, len(high)), np.float32)
         value = memory[(row * len(memory)).astype(int), columns]
@@ -99,7 +101,7 @@ def answer(case):
         return {"seconds": metaperceptron(case) * case.length}
     x, y = torch.tensor(case.x), torch.tensor(case.y)
     work = harmony_search if "hms" in case.settings else descend
-    seconds, later = best_time(lambda: work(case, x, y))
+    seconds, later = best_time(lambda: work(case, x, y), repeats=2)
     first = loss_of(network(case), x, y).item()
     return {"seconds": seconds * case.length / case.check, "first": first, "later": later}
 
