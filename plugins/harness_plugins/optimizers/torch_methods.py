@@ -7,26 +7,32 @@ import harness
 from harness import Range, setting
 from harness_plugins.optimizers.torch_adapter import CompiledAdapter, TorchAdapter
 
-
-def _rate(default: float) -> float:
-    space = Range(default / 30, default * 30, log=True)
-    return setting(default, "The learning rate", above=0, tune=space)
+_RATE_SPAN = 30  # tuning tries rates up to this many times the default, and as many times below it
 
 
-def _betas() -> tuple[float, float]:
-    return setting((0.9, 0.999), "Decay of the two moments", minimum=0, below=1)
+def _rate(default: float, description: str = "The learning rate") -> float:
+    space = Range(default / _RATE_SPAN, default * _RATE_SPAN, log=True)
+    return setting(default, description, above=0, tune=space)
+
+
+def _all_rows() -> int:
+    return setting(0, "The number of rows in a step, or 0 for all", minimum=0)
 
 
 def _eps(default: float) -> float:
-    return setting(default, "Guards the division", above=0)
+    return setting(default, "The small number that guards the division", above=0)
 
 
 def _weight_decay(default: float = 0.0) -> float:
-    return setting(default, "Pull towards zero", minimum=0)
+    return setting(default, "The strength of the pull towards zero", minimum=0)
 
 
-def _momentum(default: float) -> float:
-    return setting(default, "Share of the last step that is kept", minimum=0, below=1)
+def _momentum() -> float:
+    return setting(0.0, "The share of the last step that is kept", minimum=0, below=1)
+
+
+def _amsgrad() -> bool:
+    return setting(False, "Whether to keep the largest second moment (Reddi et al., 2018)")
 
 
 @dataclass(frozen=True)
@@ -34,10 +40,10 @@ class SGD(CompiledAdapter):
     """Gradient descent on mini-batches."""
 
     lr: float = _rate(0.1)
-    momentum: float = _momentum(0.0)
-    nesterov: bool = setting(False, "Nesterov's momentum")
+    momentum: float = _momentum()
+    nesterov: bool = setting(False, "Whether the momentum is Nesterov's")
     weight_decay: float = _weight_decay()
-    torch_class, compiled_settings = "SGD", ("lr", "momentum")
+    torch_class = "SGD"
 
     def __post_init__(self) -> None:
         if self.nesterov and not self.momentum:
@@ -48,18 +54,30 @@ class SGD(CompiledAdapter):
 class GD(SGD):
     """Gradient descent on all rows."""
 
+    batch_size: int | None = _all_rows()
     lr: float = _rate(0.3)
+
+
+@dataclass(frozen=True)
+class ASGD(CompiledAdapter):
+    """torch's ASGD. The run keeps its iterate, as torch's own parameters do, not its average."""
+
+    lr: float = _rate(0.1)
+    lambd: float = setting(1e-4, "How fast the rate and the weights shrink", minimum=0)
+    alpha: float = setting(0.75, "The power with which the rate falls", minimum=0)
+    weight_decay: float = _weight_decay()
+    torch_class = "ASGD"
 
 
 @dataclass(frozen=True)
 class Adagrad(CompiledAdapter):
     """Adagrad (Duchi, Hazan and Singer, 2011)."""
 
-    lr: float = _rate(0.03)  # 0.1 validates better, but its first step kills some deep networks
+    lr: float = _rate(0.03)
     eps: float = _eps(1e-10)
-    lr_decay: float = setting(0.0, "torch's own decay of the rate", minimum=0)
+    lr_decay: float = setting(0.0, "torch's own decay of the rate, for each step", minimum=0)
     weight_decay: float = _weight_decay()
-    torch_class, compiled_settings = "Adagrad", ("lr", "eps")
+    torch_class = "Adagrad"
 
 
 @dataclass(frozen=True)
@@ -68,11 +86,11 @@ class RMSprop(CompiledAdapter):
 
     lr: float = _rate(0.001)
     eps: float = _eps(1e-8)
-    alpha: float = setting(0.99, "Decay of the mean square", minimum=0, below=1)
-    momentum: float = _momentum(0.0)
-    centered: bool = setting(False, "Divide by the deviation, not the root mean square")
+    alpha: float = setting(0.99, "The share of the mean square that is kept", minimum=0, below=1)
+    momentum: float = _momentum()
+    centered: bool = setting(False, "Whether to divide by the deviation, not the root mean square")
     weight_decay: float = _weight_decay()
-    torch_class, compiled_settings = "RMSprop", ("lr", "eps", "alpha")
+    torch_class = "RMSprop"
 
 
 @dataclass(frozen=True)
@@ -81,41 +99,43 @@ class Adadelta(CompiledAdapter):
 
     lr: float = _rate(1.0)
     eps: float = _eps(1e-6)
-    rho: float = setting(0.9, "Decay of the mean squares", minimum=0, maximum=1)
+    rho: float = setting(0.9, "The share of the mean squares that is kept", minimum=0, maximum=1)
     weight_decay: float = _weight_decay()
-    torch_class, compiled_settings = "Adadelta", ("lr", "eps", "rho")
+    torch_class = "Adadelta"
 
 
 @dataclass(frozen=True)
-class _Moments(TorchAdapter):
+class _Moments(CompiledAdapter):
     lr: float = _rate(0.003)
     eps: float = _eps(1e-8)
-    betas: tuple[float, float] = _betas()
+    betas: tuple[float, float] = setting(
+        (0.9, 0.999), "The shares of the two moments that are kept", minimum=0, below=1
+    )
     weight_decay: float = _weight_decay()
 
 
 @dataclass(frozen=True)
-class Adam(_Moments, CompiledAdapter):
+class Adam(_Moments):
     """Adam (Kingma and Ba, 2015)."""
 
-    amsgrad: bool = setting(False, "Keep the largest second moment")
-    torch_class, compiled_settings = "Adam", ("lr", "eps", "betas")
+    amsgrad: bool = _amsgrad()
+    torch_class = "Adam"
 
 
 @dataclass(frozen=True)
-class NAdam(_Moments, CompiledAdapter):
-    """Adam with Nesterov's momentum (Dozat, 2016)."""
-
-    momentum_decay: float = setting(0.004, "Pace of the momentum's schedule", minimum=0)
-    torch_class, compiled_settings = "NAdam", ("lr", "eps", "betas", "momentum_decay")
-
-
-@dataclass(frozen=True)
-class AdamW(_Moments):
+class AdamW(Adam):
     """Adam with decoupled weight decay (Loshchilov and Hutter, 2019)."""
 
     weight_decay: float = _weight_decay(0.01)
     torch_class = "AdamW"
+
+
+@dataclass(frozen=True)
+class NAdam(_Moments):
+    """Adam with Nesterov's momentum (Dozat, 2016)."""
+
+    momentum_decay: float = setting(0.004, "The pace of the momentum's schedule", minimum=0)
+    torch_class = "NAdam"
 
 
 @dataclass(frozen=True)
@@ -133,19 +153,22 @@ class RAdam(_Moments):
 
 
 @dataclass(frozen=True)
-class Rprop(TorchAdapter):
+class Rprop(CompiledAdapter):
     """Resilient backpropagation (Riedmiller and Braun, 1993), on all rows."""
 
-    lr: float = _rate(0.01)
+    batch_size: int | None = _all_rows()
+    lr: float = _rate(0.01, "The first step size")
+    etas: tuple[float, float] = setting(
+        (0.5, 1.2), "The factors on a step size when its sign changes, and when it holds", above=0
+    )
+    step_sizes: tuple[float, float] = setting(
+        (1e-6, 50.0), "The smallest and the largest step size", above=0
+    )
     torch_class = "Rprop"
 
-
-@dataclass(frozen=True)
-class ASGD(TorchAdapter):
-    """torch's ASGD. The run keeps its iterate, as torch's own parameters do, not its average."""
-
-    lr: float = _rate(0.1)
-    torch_class = "ASGD"
+    def __post_init__(self) -> None:
+        if not self.etas[0] < 1 < self.etas[1]:
+            raise ValueError("optimizer.etas must be one factor below 1, then one above.")
 
 
 @dataclass(frozen=True)
@@ -164,20 +187,22 @@ class Muon(TorchAdapter):
     weight_decay: float = _weight_decay()
     torch_class, per_layer = "Muon", True
 
-    def _view(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return (shape[0] if len(shape) > 1 else 1, -1)
-
 
 @dataclass(frozen=True)
 class LBFGS(TorchAdapter):
-    """Limited-memory BFGS (Liu and Nocedal, 1989) with a line search, on all rows."""
+    """Limited-memory BFGS (Liu and Nocedal, 1989) on all rows. It returns once it stalls."""
 
+    batch_size: int | None = _all_rows()
     lr: float = setting(1.0, "The first step that the line search tries", above=0)
-    history_size: int = setting(10, "Steps remembered", minimum=1, tune=Range(3, 100, log=True))
-    line_search_fn: Literal["strong_wolfe"] | None = setting("strong_wolfe", "null for none")
+    history_size: int = setting(
+        10, "The number of steps that are remembered", minimum=1, tune=Range(3, 100, log=True)
+    )
+    line_search_fn: Literal["strong_wolfe"] | None = setting(
+        "strong_wolfe", "The line search, or null for none"
+    )
     # torch's tolerances are absolute, and would stop it at the small losses of scaled data.
-    tolerance_grad: float = setting(1e-12, "No step below this gradient", minimum=0)
-    tolerance_change: float = setting(1e-14, "No step below this change", minimum=0)
+    tolerance_grad: float = setting(1e-12, "The gradient below which no step is taken", minimum=0)
+    tolerance_change: float = setting(1e-14, "The change below which no step is taken", minimum=0)
     torch_class = "LBFGS"
 
     def check(self, dim: int) -> None:
@@ -189,20 +214,20 @@ class LBFGS(TorchAdapter):
 class AnyTorch(TorchAdapter):
     """Any torch optimizer, torch's own or a third party's, by its class path."""
 
-    class_path: str = setting("torch.optim.Adam", "package.module.Class")
+    class_path: str = setting("torch.optim.Adam", "The class, as package.module.Class")
     lr: float | None = setting(
-        None, "Default: the class's own", above=0, tune=Range(1e-4, 0.1, log=True)
+        None,
+        "The learning rate; by default the class's own",
+        above=0,
+        tune=Range(1e-4, 0.1, log=True),
     )
     per_layer = True
-
-    def check(self, dim: int) -> None:
-        self._build([self._zeros(2, 2)])
 
 
 def presets() -> dict[str, Any]:
     return {
         "sgd": SGD(),
-        "gd": GD(batch_size=0),
+        "gd": GD(),
         "adagrad": Adagrad(),
         "rmsprop": RMSprop(),
         "adadelta": Adadelta(),
@@ -211,10 +236,10 @@ def presets() -> dict[str, Any]:
         "adamw": AdamW(),
         "adamax": Adamax(),
         "radam": RAdam(),
-        "rprop": Rprop(batch_size=0),
+        "rprop": Rprop(),
         "asgd": ASGD(),
         "adafactor": Adafactor(),
         "muon": Muon(),
-        "lbfgs": LBFGS(batch_size=0),
+        "lbfgs": LBFGS(),
         "torch": AnyTorch(),
     }
