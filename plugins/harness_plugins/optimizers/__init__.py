@@ -12,6 +12,7 @@ from harness_plugins.optimizers.harmony import (
 from harness_plugins.optimizers.hybrid import Hybrid
 from harness_plugins.optimizers.levenberg_marquardt import LevenbergMarquardt
 from harness_plugins.optimizers.lshade import LSHADE
+from harness_plugins.optimizers.mealpy_method import AnyMealpy
 from harness_plugins.optimizers.rcga import RCGA
 from harness_plugins.optimizers.sceua import SCEUA
 from harness_plugins.optimizers.sepcma import SepCMA
@@ -36,4 +37,5 @@ def presets() -> dict[str, Any]:
         "adam_hs": Hybrid(first="adam", second="hs"),
         **torch_methods.presets(),
         **pymoo_methods.presets(),
+        "mealpy": AnyMealpy(),
     }

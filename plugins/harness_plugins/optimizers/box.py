@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import harness
 
 BOUND = "Search, and start uniformly, within ±bound; by default, the objective's bounds and start"
+_MOST_AHEAD = 16
 
 
 class Box(NamedTuple):
@@ -40,3 +41,13 @@ def start_in_box(
         low, high = np.full(objective.dim, -bound), np.full(objective.dim, bound)
     box = Box(*(side.astype(np.float32) for side in (low, high, (high - low) / 2)))
     return points.astype(np.float32), box
+
+
+def candidates_ahead(objective: harness.Objective) -> int:
+    """How many candidates a one-at-a-time search should draw before it asks for a loss.
+
+    A rejected candidate changes nothing, so the next ones can be drawn beforehand, and a model that
+    runs one per vector lane scores them all in the time of one. After an accepted candidate, the
+    rest are dropped unseen, so the search takes the same steps either way.
+    """
+    return min(objective.preferred_batch, _MOST_AHEAD) if objective.compiled else 1

@@ -7,7 +7,7 @@ from typing import Any
 
 import harness
 from harness import Range, setting
-from harness_plugins.optimizers.box import start_in_box
+from harness_plugins.optimizers.box import candidates_ahead, start_in_box
 
 _PUBLISHED_R = 0.2
 _R_TIMES_WEIGHTS = 2.0  # each step moves a share of all weights, so more weights need shorter steps
@@ -39,8 +39,8 @@ class DDS:
         from harness_plugins.optimizers.dds_loop import search
 
         starts, box = start_in_box(objective, rng, self.starts)
-        r = self._r(objective.dim)
-        search(objective.meter, starts, box, r, objective.evaluations, stream_from(rng))
+        r, ahead = self._r(objective.dim), candidates_ahead(objective)
+        search(objective.meter, starts, box, r, objective.evaluations, ahead, stream_from(rng))
 
     def _r(self, dim: int) -> float:
         return float(self.r or min(_PUBLISHED_R, _R_TIMES_WEIGHTS / dim))

@@ -11,8 +11,8 @@ from harness.compiled import (
     copy,
     inline,
     kernel,
-    loss,
     losses,
+    losses_until,
     next_chosen,
     normal,
     running,
@@ -32,23 +32,36 @@ def _neighbour(value: float, low: float, high: float, r: float, stream: Stream) 
     return moved
 
 
+@inline
+def _perturb(trial: Any, best: Any, box: Box, r: float, share: float, stream: Stream) -> None:
+    """Copy `best`, and move each weight with probability `share`, but at least one."""
+    dim = box.low.size
+    copy(best, trial, dim)
+    at = next_chosen(stream, -1, share)
+    if at >= dim:
+        at, share = below(stream, dim), 0.0
+    while at < dim:
+        trial[at] = _neighbour(best[at], box.low[at], box.high[at], r, stream)
+        at = next_chosen(stream, at, share)
+
+
 @kernel
-def search(meter: int, starts: Any, box: Box, r: float, evaluations: float, stream: Stream) -> None:
-    low, high = box.low, box.high
-    scores, trial = np.empty(starts.shape[0]), np.empty_like(low)
+def search(
+    meter: int, starts: Any, box: Box, r: float, evaluations: float, ahead: int, stream: Stream
+) -> None:
+    """It draws `ahead` trials at a time: see `candidates_ahead`."""
+    dim, scores = starts.shape[1], np.empty(starts.shape[0])
     losses(meter, starts, scores)
-    best, lowest = starts[scores.argmin()], scores[scores.argmin()]
-    step = 0
+    best, lowest = start_of(starts) + scores.argmin() * dim, scores[scores.argmin()]
+    trials, trial_scores = np.empty((ahead, dim), np.float32), np.empty(ahead)
+    counters, steps, log_budget = np.empty(ahead, np.uint64), 0, math.log(max(evaluations, 2.0))
     while running(meter):
-        step += 1
-        share = 1 - math.log(step) / math.log(max(evaluations, 2.0))
-        copy(start_of(best), start_of(trial), trial.size)
-        at = next_chosen(stream, -1, share)
-        if at >= trial.size:  # none was chosen, so exactly one is
-            at, share = below(stream, trial.size), 0.0
-        while at < trial.size:
-            trial[at] = _neighbour(best[at], low[at], high[at], r, stream)
-            at = next_chosen(stream, at, share)
-        score = loss(meter, trial, lowest)
-        if score <= lowest:
-            best, trial, lowest = trial, best, score
+        for place in range(ahead):
+            share = 1 - math.log(steps + place + 1) / log_budget
+            _perturb(start_of(trials) + place * dim, best, box, r, share, stream)
+            counters[place] = stream[0]
+        last = losses_until(meter, trials, lowest, trial_scores) - 1
+        steps, stream[0] = steps + last + 1, counters[last]
+        if trial_scores[last] <= lowest:
+            copy(start_of(trials) + last * dim, best, dim)
+            lowest = trial_scores[last]

@@ -11,7 +11,7 @@ from typing import Any
 
 import harness
 from harness import Range, setting
-from harness_plugins.optimizers.box import BOUND, start_in_box
+from harness_plugins.optimizers.box import BOUND, candidates_ahead, start_in_box
 
 _LOWEST_DEFAULT_HMCR = 0.5
 
@@ -24,6 +24,14 @@ def _bandwidth(default: float, description: str, low: float, high: float) -> flo
 def _adjusted(default: float, when: str, low: float, high: float) -> float:
     description = f"The number of weights that are adjusted {when}"
     return setting(default, description, minimum=0, tune=Range(low, high, log=True))
+
+
+def _pacing(objective: harness.Objective, rng: Any) -> dict[str, Any]:
+    """The arguments that end each loop's list."""
+    from harness.compiled import stream_from
+
+    ahead = candidates_ahead(objective)
+    return {"evaluations": objective.evaluations, "ahead": ahead, "stream": stream_from(rng)}
 
 
 @dataclass(frozen=True)
@@ -80,16 +88,15 @@ class HarmonySearch(_Harmony):
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
         import numpy as np
 
-        from harness.compiled import stream_from
         from harness_plugins.optimizers.harmony_loops import Schedule, search
 
         memory, box = start_in_box(objective, rng, self.hms, self.bound)
         bw = self.bw_share
         if self.bw is not None:
             bw, box = self.bw, box._replace(radius=np.ones_like(box.radius))
-        par = self._par(objective.dim)
+        hmcr, par = self._hmcr(objective.dim), self._par(objective.dim)
         schedule = Schedule(first_par=par, last_par=par, first_bw=float(bw), bw_factor=1.0)
-        search(objective.meter, memory, box, self._hmcr(objective.dim), schedule, stream_from(rng))
+        search(objective.meter, memory, box, hmcr, schedule, **_pacing(objective, rng))
 
     def _par(self, dim: int) -> float:
         return float(min(1, self.adjusted / dim) if self.par is None else self.par)
@@ -109,17 +116,17 @@ class ImprovedHarmonySearch(_Harmony):
             raise ValueError("optimizer.bw_max and optimizer.bw_min must be above 0.")
 
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
-        from harness.compiled import stream_from
         from harness_plugins.optimizers.harmony_loops import Schedule, search
 
         memory, box = start_in_box(objective, rng, self.hms, self.bound)
+        hmcr = self._hmcr(objective.dim)
         schedule = Schedule(
             first_par=min(1.0, self.adjusted_min / objective.dim),
             last_par=min(1.0, self.adjusted_max / objective.dim),
             first_bw=float(self.bw_max),
             bw_factor=self.bw_min / self.bw_max,
         )
-        search(objective.meter, memory, box, self._hmcr(objective.dim), schedule, stream_from(rng))
+        search(objective.meter, memory, box, hmcr, schedule, **_pacing(objective, rng))
 
 
 @dataclass(frozen=True)
@@ -134,7 +141,6 @@ class SelfAdaptiveHarmonySearch(_Harmony):
     period: int = setting(100, "The number of candidates between updates of the means", minimum=1)
 
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
-        from harness.compiled import stream_from
         from harness_plugins.optimizers.harmony_loops import adaptive_search
 
         memory, box = start_in_box(objective, rng, self.hms, self.bound)
@@ -147,5 +153,5 @@ class SelfAdaptiveHarmonySearch(_Harmony):
             bw_max=self.bw_max,
             bw_min=self.bw_min,
             period=self.period,
-            stream=stream_from(rng),
+            **_pacing(objective, rng),
         )

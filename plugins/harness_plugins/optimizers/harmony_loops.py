@@ -1,4 +1,7 @@
-"""The compiled loops of harmony search. One 64-bit draw serves all of a weight's choices."""
+"""The compiled loops of harmony search. One 64-bit draw serves all of a weight's choices.
+
+Each loop draws `ahead` candidates at a time: see `candidates_ahead`.
+"""
 
 from typing import Any, NamedTuple
 
@@ -11,8 +14,8 @@ from harness.compiled import (
     fraction,
     inline,
     kernel,
-    loss,
     losses,
+    losses_until,
     normal,
     progress,
     reserve,
@@ -48,25 +51,33 @@ def _draw(memory: Any, stream: Stream, drawn: Any) -> None:
 
 
 @inline
-def _replace_worst(meter: int, candidate: Any, memory: Any, scores: Any) -> bool:
-    """Replace the worst harmony if the candidate beats it, which is all that the loss must tell."""
+def _begin(meter: int, memory: Any, ahead: int) -> Any:
+    """The memory's losses; room for candidates, their losses and the stream's counter after each;
+    and room for one candidate's draws."""
+    scores, drawn = np.empty(memory.shape[0]), np.empty((3, memory.shape[1]), np.float32)
+    losses(meter, memory, scores)
+    candidates = np.empty((ahead, memory.shape[1]), np.float32)
+    queue = (candidates, np.empty(ahead), np.empty(ahead, np.uint64))
+    return scores, queue, (drawn[0], drawn[1], drawn[2])
+
+
+@inline
+def _replace_worst(meter: int, queue: Any, memory: Any, scores: Any, stream: Stream) -> Any:
+    """Score candidates until one beats the worst harmony, which is all that the loss must tell.
+
+    Returns the place of the last one that was scored, and whether it entered the memory.
+    """
+    (candidates, own_scores, counters), dim = queue, memory.shape[1]
     worst, highest = 0, scores[0]
     for harmony in range(scores.size):
         if scores[harmony] > highest:
             worst, highest = harmony, scores[harmony]
-    score = loss(meter, candidate, highest)
-    if score < highest:
-        scores[worst] = score
-        copy(start_of(candidate), start_of(memory) + worst * candidate.size, candidate.size)
-    return score < highest
-
-
-@inline
-def _begin(meter: int, memory: Any) -> Any:
-    """The memory's losses, and room for a candidate and its draws."""
-    scores, room = np.empty(memory.shape[0]), np.empty((4, memory.shape[1]), np.float32)
-    losses(meter, memory, scores)
-    return scores, room[0], (room[1], room[2], room[3])
+    last = losses_until(meter, candidates, highest, own_scores) - 1
+    stream[0] = counters[last]
+    if own_scores[last] < highest:
+        scores[worst] = own_scores[last]
+        copy(start_of(candidates) + last * dim, start_of(memory) + worst * dim, dim)
+    return last, own_scores[last] < highest
 
 
 @inline
@@ -80,18 +91,30 @@ def _options(drawn: Any, box: Box, bw: Any, at: int) -> Any:
 
 @kernel
 def search(
-    meter: int, memory: Any, box: Box, hmcr: float, schedule: Schedule, stream: Stream
+    meter: int,
+    memory: Any,
+    box: Box,
+    hmcr: float,
+    schedule: Schedule,
+    evaluations: float,
+    ahead: int,
+    stream: Stream,
 ) -> None:
-    scores, candidate, drawn = _begin(meter, memory)
+    scores, queue, drawn = _begin(meter, memory, ahead)
+    (candidates, _, counters), dim = queue, memory.shape[1]
     while running(meter):
-        par = schedule.first_par + (schedule.last_par - schedule.first_par) * progress(meter)
-        bw = np.float32(schedule.first_bw * schedule.bw_factor ** progress(meter))
-        adjust, recall = np.float32(hmcr * par), np.float32(hmcr)
-        _draw(memory, stream, drawn)
-        for at in range(candidate.size):
-            rule, recalled, pitched, fresh = _options(drawn, box, bw, at)
-            candidate[at] = pitched if rule < adjust else recalled if rule < recall else fresh
-        _replace_worst(meter, candidate, memory, scores)
+        for place in range(ahead):
+            spent = progress(meter) + place / evaluations
+            par = schedule.first_par + (schedule.last_par - schedule.first_par) * spent
+            bw = np.float32(schedule.first_bw * schedule.bw_factor**spent)
+            adjust, recall = np.float32(hmcr * par), np.float32(hmcr)
+            candidate = start_of(candidates) + place * dim
+            _draw(memory, stream, drawn)
+            for at in range(dim):
+                rule, recalled, pitched, fresh = _options(drawn, box, bw, at)
+                candidate[at] = pitched if rule < adjust else recalled if rule < recall else fresh
+            counters[place] = stream[0]
+        _replace_worst(meter, queue, memory, scores, stream)
 
 
 @kernel
@@ -104,27 +127,36 @@ def adaptive_search(
     bw_max: float,
     bw_min: float,
     period: int,
+    evaluations: float,
+    ahead: int,
     stream: Stream,
 ) -> None:
     # Pan et al. draw HMCR around 0.98 with deviation 0.01, within 0.9..1. We keep those ratios.
     miss = 1 - mean_hmcr
-    scores, candidate, drawn = _begin(meter, memory)
+    scores, (candidates, own_scores, counters), drawn = _begin(meter, memory, ahead)
+    dim, hmcrs, pars = memory.shape[1], np.empty(ahead), np.empty(ahead)
+    left, successes, hmcr_sum, par_sum = period, 0, 0.0, 0.0
     while running(meter):
-        successes, hmcr_sum, par_sum = 0, 0.0, 0.0
-        for _candidate in range(period):
-            if not running(meter):
-                return
+        count, best = min(ahead, left), start_of(memory) + scores.argmin() * dim
+        for place in range(count):
             hmcr = min(max(mean_hmcr + miss / 2 * normal(stream), 1 - 5 * miss, 0.0), 1.0)
             par = min(max(mean_par + _PAR_SCATTER * normal(stream), 0.0), 1.0)
-            bw = np.float32(bw_max - (bw_max - bw_min) * min(2 * progress(meter), 1.0))
+            spent = progress(meter) + place / evaluations
+            bw = np.float32(bw_max - (bw_max - bw_min) * min(2 * spent, 1.0))
             imitate, recall = np.float32(hmcr * par), np.float32(hmcr)
-            best = memory[scores.argmin()]
+            candidate = start_of(candidates) + place * dim
             _draw(memory, stream, drawn)
-            for at in range(candidate.size):
-                rule, _, pitched, fresh = _options(drawn, box, bw, at)
-                leading = best[at]
+            for at in range(dim):
+                (rule, _, pitched, fresh), leading = _options(drawn, box, bw, at), best[at]
                 candidate[at] = leading if rule < imitate else pitched if rule < recall else fresh
-            if _replace_worst(meter, candidate, memory, scores):
-                successes, hmcr_sum, par_sum = successes + 1, hmcr_sum + hmcr, par_sum + par
-        if successes:
-            mean_hmcr, mean_par = hmcr_sum / successes, par_sum / successes
+            hmcrs[place], pars[place], counters[place] = hmcr, par, stream[0]
+        queue = (candidates[:count], own_scores[:count], counters)
+        last, entered = _replace_worst(meter, queue, memory, scores, stream)
+        if entered:
+            successes += 1
+            hmcr_sum, par_sum = hmcr_sum + hmcrs[last], par_sum + pars[last]
+        left -= last + 1
+        if not left:
+            if successes:
+                mean_hmcr, mean_par = hmcr_sum / successes, par_sum / successes
+            left, successes, hmcr_sum, par_sum = period, 0, 0.0, 0.0

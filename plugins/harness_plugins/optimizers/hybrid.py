@@ -16,10 +16,12 @@ class Hybrid:
     first: harness.Optimizer | str = setting("hs", "The optimizer that starts")
     second: harness.Optimizer | str = setting("adam", "The optimizer that finishes")
     share: float = setting(
-        0.5, "The first one's share of the budget", above=0, below=1, tune=Range(0.05, 0.95)
+        0.5, "The first optimizer's share of the budget", above=0, below=1, tune=Range(0.05, 0.95)
     )
     spread: float = setting(
-        0.01, "Scatter of the second one's population, as a share of the bound", minimum=0
+        0.01,
+        "The scatter of the second's first population, as a share of half the range",
+        minimum=0,
     )
 
     def minimize(self, objective: harness.Objective, rng: Any) -> None:

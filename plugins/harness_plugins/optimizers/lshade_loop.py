@@ -13,6 +13,8 @@ from harness.compiled import (
     fraction,
     inline,
     kernel,
+    losses,
+    losses_below,
     normal,
     progress,
     reserve,
@@ -23,7 +25,7 @@ from harness.compiled import (
 )
 from harness_plugins.optimizers.box import Box
 from harness_plugins.optimizers.lshade import FINAL_POPULATION
-from harness_plugins.optimizers.population import losses_below, rank
+from harness_plugins.optimizers.population import rank
 
 _FIRST_MEAN, _SCATTER = 0.5, 0.1  # of the scale factor F and of the crossover rate CR
 _TERMINAL = -1.0  # a mean CR that stays, and makes every CR zero
@@ -100,10 +102,10 @@ def evolve(
     first_size, dim = members.shape
     size, archived, slot = first_size, 0, 0
     trials, order = np.empty_like(members), np.empty(size, np.int64)
-    scores, trial_scores, gains = np.full(size, math.inf), np.empty(size), np.empty(size)
+    scores, trial_scores, gains = np.empty(size), np.empty(size), np.empty(size)
     fs, crs = np.empty(size), np.empty(size)
     mean_fs, mean_crs = np.full(history, _FIRST_MEAN), np.full(history, _FIRST_MEAN)
-    losses_below(meter, members, scores, scores)
+    losses(meter, members, scores)
     while running(meter):
         rank(scores, order, size)
         leaders = max(2, int(p_best * size + 0.5))

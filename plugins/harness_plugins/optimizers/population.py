@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.compiled import loss, routine
+from harness.compiled import routine
 
 
 @routine
@@ -22,9 +22,3 @@ def rank(scores: Any, order: Any, count: int) -> None:
                 order[place] = order[place - gap]
                 place -= gap
             order[place] = member
-
-
-@routine
-def losses_below(meter: int, points: Any, cutoffs: Any, out: Any) -> None:
-    for at in range(out.size):
-        out[at] = loss(meter, points[at], cutoffs[at])

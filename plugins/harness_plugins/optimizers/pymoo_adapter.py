@@ -4,23 +4,22 @@ pymoo's own `minimize` would overshoot the budget, and search a copy of the prob
 """
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import pymoo.util
+from pymoo.algorithms.soo.nonconvex import nelder
 from pymoo.core.algorithm import Algorithm
 from pymoo.core.initialization import Initialization
+from pymoo.core.population import Population
 from pymoo.core.problem import Problem
 from pymoo.core.sampling import Sampling
 from pymoo.core.termination import NoTermination
+from pymoo.core.variable import get
 
 import harness
 from harness_plugins.optimizers.class_path import check_options, import_class
-
-_WORST = 1e30  # pymoo's arithmetic turns infinite losses into NaN
+from harness_plugins.optimizers.foreign import WORST_LOSS, seeding_stray_draws
+from harness_plugins.optimizers.pymoo_shortcuts import shortcuts
 
 
 class _Training(Problem):
@@ -30,7 +29,7 @@ class _Training(Problem):
         self._objective = objective
 
     def _evaluate(self, x: Any, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
-        out["F"] = np.minimum(self._objective.losses(x), _WORST)
+        out["F"] = np.minimum(self._objective.losses(x), WORST_LOSS)
 
 
 class _SharedStart(Sampling):
@@ -42,8 +41,24 @@ class _SharedStart(Sampling):
         return self._objective.initial(n_samples)
 
 
+class NelderMead(nelder.NelderMead):
+    """pymoo 0.6's own class ignores `init_simplex_scale`."""
+
+    def _initialize_simplex(self) -> Population:
+        corners = nelder.initialize_simplex(self.problem, self.x0.X, self.init_simplex_scale)
+        return Population.merge(self.x0, Population.new(X=corners))
+
+
+def largest_population(algorithm: Algorithm) -> int:
+    """pymoo holds some sizes as plain numbers, and others as variables that it can tune."""
+    return max(get(getattr(algorithm, name, None)) or 1 for name in ("pop_size", "n_offsprings"))
+
+
 def build(path: str, arguments: dict[str, Any], options: dict[str, Any]) -> Algorithm:
+    """The class at `path`, with our `arguments` and the user's `options`, which are checked."""
     kind = import_class(path, Algorithm)
+    if kind is nelder.NelderMead:
+        kind = NelderMead
     passed_on: Any = ()  # names that a class hands to another, and so does not list
     if kind.__name__ == "CMAES":
         import cma
@@ -63,27 +78,11 @@ def drive(algorithm: Algorithm, objective: harness.Objective, rng: np.random.Gen
         algorithm.initialization.sampling = _SharedStart(objective)
     else:
         objective.loss(objective.initial(1)[0])
-    with _seeding_stray_draws(rng), warnings.catch_warnings():
+    with seeding_stray_draws(rng), shortcuts(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"cma\.")  # remarks on its own internals
         seed = int(rng.integers(1, 2**31))
         algorithm.setup(_Training(objective), termination=NoTermination(), seed=seed)
-        if type(algorithm).__name__ == "CMAES":  # else it seeds and uses NumPy's global generator
+        if type(algorithm).__name__ == "CMAES":  # faster than NumPy's global generator
             algorithm.options.update(seed=np.nan, randn=lambda *shape: rng.standard_normal(shape))
         while algorithm.has_next():
             algorithm.next()
-
-
-@contextmanager
-def _seeding_stray_draws(rng: np.random.Generator) -> Iterator[None]:
-    """Where an operator is not handed the algorithm's generator, as in PatternSearch, pymoo makes
-    an unseeded one. For the length of the run, it gets ours."""
-
-    def default_rng(seed: Any = None) -> np.random.Generator:
-        return rng if seed is None else np.random.default_rng(seed)
-
-    random = SimpleNamespace(default_rng=default_rng)
-    before, pymoo.util.np = pymoo.util.np, SimpleNamespace(random=random)
-    try:
-        yield
-    finally:
-        pymoo.util.np = before

@@ -7,14 +7,16 @@ from typing import Any, ClassVar
 
 import harness
 from harness import Range, setting
+from harness_plugins.optimizers.sepcma import default_population
 
 _SOO = "pymoo.algorithms.soo.nonconvex"
 _BYTES_PER_WEIGHT = 96  # pymoo holds about a dozen float64 copies of a population
+_FULL_COVARIANCE = 100  # the most weights for which CMA-ES learns one by default
 
 
 def _members(default: int, minimum: int = 2) -> int:
     space = Range(max(minimum, 5), 100, log=True)
-    return setting(default, "Members of the population", minimum=minimum, tune=space)
+    return setting(default, "The number of members", minimum=minimum, tune=space)
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,18 @@ class PymooMethod:
         return {name: value for name, value in own.items() if name not in ("options", "class_path")}
 
     def check(self, dim: int) -> None:
-        members = self.options.get("pop_size") or getattr(self, "pop_size", None) or 20
-        harness.require_population(members, dim, "pop_size", _BYTES_PER_WEIGHT)
-        self._build(dim)
+        from harness_plugins.optimizers.pymoo_adapter import largest_population
+
+        algorithm = self._build(dim)
+        name = type(algorithm).__name__
+        if name == "NelderMead":
+            hint = "Use a smaller network, or another optimizer."
+            harness.require_memory(40 * dim**2, f"A simplex of {dim:,} weights", hint)
+        if name == "CMAES" and not algorithm.options.get("CMA_diagonal"):
+            hint = "Use optimizer=sepcma, or optimizer=cmaes with optimizer.diagonal=true."
+            harness.require_memory(48 * dim**2, f"A full covariance of {dim:,} weights", hint)
+        key = "pop_size" if hasattr(self, "pop_size") else "options.pop_size"
+        harness.require_population(largest_population(algorithm), dim, key, _BYTES_PER_WEIGHT)
 
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
         from harness_plugins.optimizers.pymoo_adapter import drive
@@ -51,7 +62,9 @@ class GA(PymooMethod):
     """pymoo's genetic algorithm, with SBX and polynomial mutation."""
 
     pop_size: int = _members(20)
-    eta: float = setting(20.0, "Mutation's distribution index", above=0, tune=Range(5, 200, True))
+    eta: float = setting(
+        20.0, "The distribution index of the mutation", above=0, tune=Range(5, 200, log=True)
+    )
     algorithm = "ga.GA"
 
     def arguments(self, dim: int) -> dict[str, Any]:
@@ -70,9 +83,11 @@ class DE(PymooMethod):
     """pymoo's differential evolution."""
 
     pop_size: int = _members(20, minimum=6)
-    variant: str = setting("DE/best/1/bin", "DE/selection/differences/crossover")
-    F: float = setting(0.5, "Weight of a difference", above=0, tune=Range(0.2, 0.9))
-    CR: float = setting(0.05, "Crossover rate", minimum=0, maximum=1, tune=Range(0.02, 0.9, True))
+    variant: str = setting("DE/best/1/bin", "The variant, as DE/selection/differences/crossover")
+    F: float = setting(0.5, "The weight of a difference", above=0, tune=Range(0.2, 0.9))
+    CR: float = setting(
+        0.05, "The crossover rate", minimum=0, maximum=1, tune=Range(0.02, 0.9, log=True)
+    )
     algorithm = "de.DE"
 
 
@@ -82,7 +97,7 @@ class PSO(PymooMethod):
 
     pop_size: int = _members(25, minimum=3)
     max_velocity_rate: float = setting(
-        0.02, "The longest step, as a share of the range", above=0, tune=Range(0.003, 0.3, True)
+        0.02, "The longest step, as a share of the range", above=0, tune=Range(0.003, 0.3, log=True)
     )
     algorithm = "pso.PSO"
 
@@ -91,22 +106,28 @@ class PSO(PymooMethod):
 class CMAES(PymooMethod):
     """CMA-ES (Hansen), through pymoo."""
 
-    pop_size: int | None = setting(None, "Default: 4 + 3 ln(dim)", minimum=3)
+    pop_size: int | None = setting(
+        None, "The number of candidates in a generation; by default 4 + 3 ln(weights)", minimum=3
+    )
     sigma: float = setting(
         0.02, "The first step, as a share of the range", above=0, tune=Range(0.003, 0.3, log=True)
     )
-    diagonal: bool | None = setting(None, "Adapt only variances; default: above 100 weights")
+    diagonal: bool | None = setting(
+        None, f"Whether to adapt only variances; by default above {_FULL_COVARIANCE} weights"
+    )
     algorithm = "cmaes.CMAES"
 
-    def arguments(self, dim: int) -> dict[str, Any]:
-        diagonal = dim > 100 if self.diagonal is None else self.diagonal
-        return {"pop_size": self.pop_size, "sigma": self.sigma, "CMA_diagonal": diagonal}
+    def used(self, dim: int, n_rows: int) -> dict[str, Any]:
+        return {
+            "pop_size": self.pop_size or default_population(dim),
+            "diagonal": self._diagonal(dim),
+        }
 
-    def check(self, dim: int) -> None:
-        if self.diagonal is False:
-            what, mend = f"A full covariance of {dim:,} weights", "Set optimizer.diagonal=true."
-            harness.require_memory(48 * dim**2, what, mend)
-        super().check(dim)
+    def arguments(self, dim: int) -> dict[str, Any]:
+        return {"pop_size": self.pop_size, "sigma": self.sigma, "CMA_diagonal": self._diagonal(dim)}
+
+    def _diagonal(self, dim: int) -> bool:
+        return dim > _FULL_COVARIANCE if self.diagonal is None else self.diagonal
 
 
 @dataclass(frozen=True)
@@ -116,10 +137,6 @@ class ES(PymooMethod):
     pop_size: int = _members(10)
     phi: float = setting(1.0, "How fast step sizes adapt", above=0, tune=Range(0.3, 4, log=True))
     algorithm = "es.ES"
-
-    def check(self, dim: int) -> None:
-        harness.require_population(7 * self.pop_size, dim, "pop_size", _BYTES_PER_WEIGHT)
-        super().check(dim)
 
 
 @dataclass(frozen=True)
@@ -139,11 +156,6 @@ class NelderMead(PymooMethod):
     )
     algorithm = "nelder.NelderMead"
 
-    def check(self, dim: int) -> None:
-        mend = "Use a smaller network, or another optimizer."
-        harness.require_memory(40 * dim**2, f"nelder_mead on {dim:,} weights", mend)
-        super().check(dim)
-
 
 @dataclass(frozen=True)
 class PatternSearch(PymooMethod):
@@ -159,15 +171,7 @@ class PatternSearch(PymooMethod):
 class AnyPymoo(PymooMethod):
     """Any single-objective pymoo algorithm, by its class path, with its own defaults."""
 
-    class_path: str = setting(f"{_SOO}.ga.GA", "package.module.Class")
-
-    def check(self, dim: int) -> None:
-        name = type(algorithm := self._build(dim)).__name__
-        if name == "NelderMead" or (name == "CMAES" and not self.options.get("CMA_diagonal")):
-            mend = "Use a smaller network, or another optimizer."
-            harness.require_memory(48 * dim**2, f"{name} on {dim:,} weights", mend)
-        members = max(getattr(algorithm, key, 0) or 20 for key in ("pop_size", "n_offsprings"))
-        harness.require_population(members, dim, "options.pop_size", _BYTES_PER_WEIGHT)
+    class_path: str = setting(f"{_SOO}.ga.GA", "The class, as package.module.Class")
 
 
 def presets() -> dict[str, Any]:

@@ -14,6 +14,11 @@ from harness_plugins.optimizers.box import start_in_box
 _MOST_DOUBLINGS = 4
 
 
+def default_population(dim: int) -> int:
+    """Hansen's choice for CMA-ES."""
+    return 4 + int(3 * math.log(dim))
+
+
 @dataclass(frozen=True)
 class SepCMA:
     """Separable CMA-ES (Ros and Hansen, 2008), which restarts once it has converged."""
@@ -57,7 +62,7 @@ class SepCMA:
             start = rng.uniform(box.low, box.high).astype(start.dtype)
 
     def _population(self, dim: int) -> int:
-        return self.population or 4 + int(3 * math.log(dim))
+        return self.population or default_population(dim)
 
     def _sigma(self, dim: int) -> float:
         return float(self.sigma or 0.5 / math.sqrt(dim))

@@ -12,13 +12,13 @@ from harness.compiled import (
     fraction,
     inline,
     kernel,
+    losses_below,
     reserve,
     routine,
     running,
     start_of,
 )
 from harness_plugins.optimizers.box import Box
-from harness_plugins.optimizers.population import losses_below
 
 _ZERO = np.float32(0)
 _TINY = np.float32(1e-30)  # a settled particle's speed is cut off before it is denormal, and slow
