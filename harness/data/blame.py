@@ -55,6 +55,36 @@ def no_forecasts(series: Gridded, window: Window, masks: Masks) -> InputError:
     )
 
 
+def no_newest_forecast(series: Gridded, window: Window, newest: int, last: int) -> InputError:
+    """The error for the step `newest` without a forecast, when the step `last` has one."""
+    time = series.extended(window.back)
+    opening = f"The newest forecast, for {when(time[newest])}, cannot be made"
+    if newest >= len(series.time) and window.known:
+        return InputError(
+            f"{opening}: it needs {', '.join(window.known)} up to then, and the rows end on "
+            f"{when(series.time[-1])}. Add future rows, with an empty {window.target}."
+        )
+    causes, columns = [], []
+    for feature in window.features:
+        stop = newest - feature.end + 1
+        rows = np.arange(max(stop - window.lags, 0), stop)
+        lacking = rows[np.isnan(feature.values(series.frame)[rows])]
+        if len(lacking) and feature.column not in columns:
+            what = f"on {when(time[lacking[-1]])}"
+            if feature.mean_of > 1:
+                what = f"at most of the {feature.mean_of} steps up to {when(time[lacking[-1]])}"
+            causes.append(f"'{feature.column}' is missing {what}")
+            columns.append(feature.column)
+    mend = "Enter the value" if len(causes) == 1 else "Enter the values"
+    if window.target not in columns:
+        mend += ", or set data.fill=zero or data.fill=forward"
+    end = when(time[last - min(feature.end for feature in window.features)]).replace(" ", "T")
+    return InputError(
+        f"{opening}: {' and '.join(causes)}. {mend}. For the older forecasts alone, set "
+        f"data.end={end}."
+    )
+
+
 def _worst(series: Gridded, masks: Masks, at: slice) -> tuple[str, str]:
     """The column that allows the fewest samples, and its gaps in words."""
     name = min(masks, key=lambda name: masks[name][at].sum())

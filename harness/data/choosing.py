@@ -86,7 +86,9 @@ def _character(target: NDArray[np.float64], back: int) -> tuple[float, bool]:
     errors, steps = target[back:] - target[:-back], np.diff(target)
     products = steps[1:] * steps[:-1]
     variance, step_variance = np.nanvar(target), np.nansum(steps**2)
-    roughness = float(np.nanmean(errors**2) / variance) if variance else math.inf
+    roughness = math.inf
+    if variance and not np.isnan(errors).all():
+        roughness = float(np.nanmean(errors**2) / variance)
     return roughness, bool(np.nansum(products) < NOISY_CORRELATION * step_variance)
 
 

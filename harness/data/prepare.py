@@ -1,4 +1,4 @@
-"""From settings to scaled samples: for training, and again for new data."""
+"""From settings to scaled samples in three blocks."""
 
 import hashlib
 from dataclasses import asdict, replace
@@ -9,25 +9,24 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harness.data import blame
-from harness.data import series as steps
 from harness.data.choosing import choose
 from harness.data.columns import rain_among
 from harness.data.facts import Facts
-from harness.data.grid import Gridded, Step, on_grid, when
+from harness.data.grid import Gridded, when
 from harness.data.preparation import Preparation, scale_of
 from harness.data.reading.read import READING
-from harness.data.reading.table import Table, match, unknown_column
+from harness.data.reading.table import Table
 from harness.data.recipe import Recipe
 from harness.data.settings import DataSettings, SplitSettings
 from harness.data.sketch import sketch_of, version_of
 from harness.data.sources import load_table
 from harness.data.split import Split
 from harness.data.survey import Survey, survey
-from harness.data.suspects import find_suspects, stop_at, without
-from harness.data.task import Block, Task
+from harness.data.suspects import stop_at
+from harness.data.task import Task
 from harness.data.windows import Masks, Window, all_of
 from harness.errors import InputError
-from harness.plugin.fields import format_value, plain, updated
+from harness.plugin.fields import format_value, plain
 
 DROUGHT_QUANTILE, FLOOD_QUANTILE = 0.1, 0.95  # of the training rows
 
@@ -152,70 +151,6 @@ def _choice_note(preparation: Preparation, data: DataSettings) -> list[str]:
     if not chosen:
         return []
     return [f"Chosen for lead {data.lead}, without the test block: {' '.join(chosen)}."]
-
-
-def forecast_samples(
-    recipe: Recipe, source: pd.DataFrame | DataSettings
-) -> tuple[Block, pd.DatetimeIndex]:
-    """Every complete window in new data, cut and scaled as in training, and the times forecast.
-
-    These reach `lead` steps past the last row. They are in UTC if the data has zones.
-    """
-    if isinstance(source, DataSettings):
-        data, table = source, load_table(source)
-    else:
-        data = updated(DataSettings(), recipe["reading"])
-        table = load_table(data, source)
-    preparation = Preparation.of(recipe)
-    window = preparation.window
-    series = _as_in_training(_renamed(table, window), data, recipe)
-    if window.target not in series.frame:
-        series.frame[window.target] = np.nan
-    time = series.extended(window.back)
-    masks = window.complete(series.frame, len(time))
-    at = np.flatnonzero(all_of(masks))
-    if not len(at):
-        raise blame.no_forecasts(series, window, masks)
-    window.check_size(len(at))
-    return preparation.cut(series.frame, time, at).block, pd.DatetimeIndex(time[at], name="time")
-
-
-def _renamed(table: Table, window: Window) -> Table:
-    """Only the columns that a run uses, spelt as they were in training."""
-    names = {}
-    for name in (*window.inputs, window.target):
-        if (found := match(name, table.columns)) is not None:
-            names[found] = name
-        elif name in window.columns:
-            raise InputError(
-                f"The run needs the columns {', '.join(window.columns)}, and {table.name} lacks "
-                f"numbers for '{name}'. {unknown_column(name, table.columns, 'input')}"
-            )
-    parts = [part[part.columns.intersection(list(names))] for part in table.parts]
-    return replace(table, parts=tuple(p.rename(columns=names) for p in parts if len(p.columns)))
-
-
-def _as_in_training(table: Table, data: DataSettings, recipe: Recipe) -> Gridded:
-    step = Step(**recipe["step"])
-    resample = step if recipe["resample"] else None
-    # "stop" is also the default, so it cannot overrule what the run was trained with.
-    suspect = recipe["suspect"] if data.suspect == "stop" else data.suspect
-    parts = []
-    for rows in steps.within_period(table, data):
-        part = (
-            steps.regular(rows, resample, recipe["sum"]) if len(rows) > 1 else on_grid(rows, step)
-        )
-        if part.step != step and not resample:
-            raise InputError(
-                f"The run was trained on steps of {step}, but {table.name} has steps of "
-                f"{part.step}. Give it data at the step it was trained on."
-            )
-        suspects = find_suspects(part.frame, recipe["plausible"])
-        stop_at(suspects, suspect)
-        if suspect == "drop":
-            part = replace(part, frame=without(part.frame, suspects))
-        parts.append(steps.filled(part, recipe["fill"], recipe["fill_limit"]))
-    return steps.combined(parts, resample, recipe["sum"])
 
 
 def _dropped_note(window: Window, masks: Masks, table: Table) -> list[str]:
