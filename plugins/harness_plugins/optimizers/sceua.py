@@ -10,8 +10,8 @@ from harness import Range, setting
 from harness_plugins.optimizers.box import start_in_box
 
 _MOST_COMPLEXES = 32  # a conceptual model's kernel runs this many candidates at once with AVX-512
-_FEWEST_COMPLEXES = 2
 _SHUFFLES = 40  # that the budget should pay for, so that the complexes can converge
+_LAST_SHUFFLES = 15  # complexes are dropped once the rest of the budget pays for fewer
 _MOST_SUBCOMPLEX = 16  # Duan's sizes suit a few parameters, and would take a network's whole budget
 
 
@@ -25,9 +25,14 @@ class SCEUA:
 
     complexes: int | None = setting(
         None,
-        "The number of complexes; default: as many as the budget lets converge, from 2 to 32",
+        "The number of complexes; default: as many as the budget lets converge, at most 32",
         minimum=1,
         tune=Range(2, 32, log=True),
+    )
+    min_complexes: int = setting(
+        2,
+        "The complexes that remain as the worst points are dropped, late in the budget",
+        minimum=1,
     )
     members: int | None = setting(
         None, "The points in each complex; default: 2 * subcomplex - 1", minimum=2
@@ -39,7 +44,7 @@ class SCEUA:
         None, "The steps of each complex between two shuffles; default: members", minimum=1
     )
     tolerance: float = setting(
-        1e-4,
+        1e-3,
         "Start afresh once the population's spread is below this share of the box; 0 for never",
         minimum=0,
         below=1,
@@ -55,19 +60,26 @@ class SCEUA:
         members = self._sizes(dim)[0]
         harness.require_population((self.complexes or _MOST_COMPLEXES) * members, dim, "complexes")
 
-    def used(self, dim: int, n_rows: int) -> dict[str, Any]:
-        return dict(zip(("members", "subcomplex", "steps"), self._sizes(dim), strict=True))
+    def used(self, dim: int, evaluations: float) -> dict[str, Any]:
+        members, subcomplex, steps = self._sizes(dim)
+        affordable = int(evaluations // (_SHUFFLES * steps))
+        complexes = self.complexes or max(min(affordable, _MOST_COMPLEXES), self.min_complexes)
+        return {
+            "complexes": complexes,
+            "members": members,
+            "subcomplex": subcomplex,
+            "steps": steps,
+        }
 
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
         from harness.compiled import stream_from
         from harness_plugins.optimizers.sceua_loop import evolve
 
-        members, subcomplex, steps = self._sizes(objective.dim)
-        affordable = int(objective.evaluations // (_SHUFFLES * steps))
-        complexes = self.complexes or min(max(affordable, _FEWEST_COMPLEXES), _MOST_COMPLEXES)
-        points, (low, high, _) = start_in_box(objective, rng, complexes * members)
-        sizes = (complexes, subcomplex, steps)
-        evolve(objective.meter, points, low, high, sizes, self.tolerance, stream_from(rng))
+        used, sizes = self.used(objective.dim, objective.evaluations), self._sizes(objective.dim)
+        points, box = start_in_box(objective, rng, used["complexes"] * used["members"])
+        ending = (self.min_complexes, _LAST_SHUFFLES * used["steps"] / objective.evaluations)
+        stream = stream_from(rng)
+        evolve(objective.meter, points, (box.low, box.high), sizes, ending, self.tolerance, stream)
 
     def _sizes(self, dim: int) -> tuple[int, int, int]:
         """The members of a complex, those of a subcomplex, and the steps between shuffles."""

@@ -9,30 +9,46 @@ from typing import Any
 
 import numpy as np
 
-from harness.compiled import Stream, inline, kernel, losses, routine, running, uniform
+from harness.compiled import Stream, inline, kernel, losses, progress, routine, running, uniform
 
 _REFLECT, _CONTRACT, _MUTATE = range(3)
 
 
 @kernel
 def evolve(
-    meter: int, points: Any, low: Any, high: Any, sizes: Any, tolerance: float, stream: Stream
+    meter: int, points: Any, box: Any, sizes: Any, ending: Any, tolerance: float, stream: Stream
 ) -> None:
-    """`points` is the first population, and `sizes` is (complexes, subcomplex, steps)."""
-    complexes = sizes[0]
+    """Search until the budget ends.
+
+    Args:
+        meter: The objective's.
+        points: The first population.
+        box: Each weight's lowest and highest value.
+        sizes: The members of a complex, those of a subcomplex, and the steps between shuffles.
+        ending: The fewest complexes, and the share of the budget that a complex needs to finish.
+        tolerance: The spread below which the search starts afresh.
+        stream: The random numbers.
+    """
+    (low, high), members, (fewest, share_of_each) = box, sizes[0], ending
     scores, ranked = np.empty(len(points)), np.empty(len(points), np.int64)
     for at in range(len(points)):
         ranked[at] = at
+    complexes = len(points) // members
     losses(meter, points, scores)
     while running(meter):
         _sort(ranked, scores, 0, 1)
-        _evolve_complexes(meter, (points, scores, ranked, complexes), (low, high), sizes, stream)
+        # Dropping the worst points lets a population that straddles two optima settle in time.
+        if complexes > fewest and complexes * share_of_each > 1 - progress(meter):
+            complexes = max(fewest, int((1 - progress(meter)) / share_of_each))
+            ranked = ranked[: complexes * members]
+        _evolve_complexes(meter, (points, scores, ranked, complexes), box, sizes, stream)
         # Our addition: the paper ends here, and the harness spends every method's whole budget.
-        if _spread(points, low, high) < tolerance:
-            for at in range(len(points)):
+        if _spread(points, ranked, box) < tolerance:
+            for at in range(len(ranked)):
+                ranked[at] = at
                 for axis in range(low.size):
                     points[at, axis] = low[axis] + uniform(stream) * (high[axis] - low[axis])
-            losses(meter, points, scores)
+            losses(meter, points[: len(ranked)], scores[: len(ranked)])
 
 
 @routine
@@ -49,8 +65,8 @@ def _sort(ranked: Any, scores: Any, first: int, stride: int) -> None:
 @routine
 def _evolve_complexes(meter: int, population: Any, box: Any, sizes: Any, stream: Stream) -> None:
     """Between two shuffles. Complex k holds the points ranked k, k + complexes, and so on."""
-    (points, scores, ranked, _), (complexes, subcomplex, steps) = population, sizes
-    dim, members = points.shape[1], len(points) // complexes
+    (points, scores, ranked, complexes), (members, subcomplex, steps) = population, sizes
+    dim = points.shape[1]
     candidates, centroids = np.empty((complexes, dim), np.float32), np.empty((complexes, dim))
     results, chosen = np.empty(complexes), np.empty(members, np.bool_)
     stage, worst = np.empty(complexes, np.int64), np.empty(complexes, np.int64)
@@ -132,25 +148,30 @@ def _propose(candidate: Any, stage: int, worst: Any, centroid: Any, box: Any) ->
 
 
 @inline
+def _extent(points: Any, chosen: Any, first: int, stride: int, axis: int) -> Any:
+    """The lowest and highest value on one axis, among every `stride`-th of the chosen points."""
+    lowest = highest = points[chosen[first], axis]
+    for at in range(first + stride, len(chosen), stride):
+        value = points[chosen[at], axis]
+        lowest, highest = min(lowest, value), max(highest, value)
+    return lowest, highest
+
+
+@inline
 def _random_within_complex(candidate: Any, population: Any, k: int, stream: Stream) -> None:
     """A uniform point in the smallest box that holds complex k."""
     points, _, ranked, complexes = population
     for axis in range(len(candidate)):
-        lowest = highest = points[ranked[k], axis]
-        for at in range(k + complexes, len(ranked), complexes):
-            lowest = min(lowest, points[ranked[at], axis])
-            highest = max(highest, points[ranked[at], axis])
+        lowest, highest = _extent(points, ranked, k, complexes, axis)
         candidate[axis] = lowest + uniform(stream) * (highest - lowest)
 
 
 @inline
-def _spread(points: Any, low: Any, high: Any) -> float:
+def _spread(points: Any, ranked: Any, box: Any) -> float:
     """The geometric mean of the population's ranges, each as a share of the box's."""
-    total = 0.0
+    (low, high), total = box, 0.0
     for axis in range(low.size):
-        lowest = highest = points[0, axis]
-        for at in range(1, len(points)):
-            lowest, highest = min(lowest, points[at, axis]), max(highest, points[at, axis])
+        lowest, highest = _extent(points, ranked, 0, 1, axis)
         if high[axis] > low[axis]:
             total += math.log((highest - lowest) / (high[axis] - low[axis]))
     return math.exp(total / low.size)
