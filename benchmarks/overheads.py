@@ -152,28 +152,28 @@ def start_up():
     harness = [sys.executable, "-m", "harness"]
     with tempfile.TemporaryDirectory() as folder:
         headline = [*harness, "optimizer=hs", "model=mlp", f"output={folder}", "rerun=true"]
-        cold = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
-        yield "first run: compiling, and creating the database", _wall(headline, 1, cold)
-        yield "headline command, warm", _wall(headline, 5, cold)
-        store = f"import mlflow; mlflow.MlflowClient('sqlite:///{folder}/mlflow.db').get_experiment('0')"
-        quiet = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
-        yield (
-            "importing MLflow and opening that store",
-            _wall([sys.executable, "-c", store], 5, quiet),
-        )
+        caches = {name: str(Path(folder, name)) for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
+        yield "the headline command, with empty caches", *_wall(headline, 1, os.environ | caches)
+        yield "the headline command again", *_wall(headline, 5, os.environ | caches)
     for word in ("--help", "list", "optimizer.hmz=3"):
-        yield f"`{word}`", _wall([*harness, word], 5)
+        yield f"`{word}`", *_wall([*harness, word], 5)
 
 
-def _wall(command, repeats, environment=None):
-    times = []
+def _wall(command, repeats, environment=os.environ):
+    """The seconds until the scores are printed, if any are, and until the process ends."""
+    scores, ends = [], []
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     for _ in range(repeats):
-        started = time.perf_counter()
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        times.append(time.perf_counter() - started)
-        if done.returncode and "did you mean" not in done.stderr:
-            raise SystemExit(done.stdout + done.stderr)
-    return f"{min(times):.2f}"
+        started, said = time.perf_counter(), ""
+        with subprocess.Popen(command, env=environment | {"PYTHONUNBUFFERED": "1"}, **pipes) as run:
+            for line in run.stdout:
+                said += line
+                if line.startswith("persistence"):
+                    scores.append(time.perf_counter() - started)
+        ends.append(time.perf_counter() - started)
+        if run.returncode and "did you mean" not in said:
+            raise SystemExit(said)
+    return f"{min(scores):.2f}" if scores else "", f"{min(ends):.2f}"
 
 
 def _output(command, environment):

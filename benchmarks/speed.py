@@ -21,7 +21,7 @@ TABLES = {
     "adapters": (overheads.adapters, _ADDED),
     "long": (overheads.long_runs, ("work", "time an epoch, against a run of 1,000")),
     "cores": (overheads.two_cores, ("work", "one core, s", "two, s", "ratio", "same result")),
-    "start": (overheads.start_up, ("whole process", "seconds")),
+    "start": (overheads.start_up, ("command", "scores printed, s", "ended, s")),
 }
 _ON_ALL_CORES = ("cores", "start")
 

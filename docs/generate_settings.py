@@ -23,12 +23,14 @@ def page() -> str:
     ]
     for prefix, owner in SECTIONS:
         for name, field in fields_of(owner).items():
-            lines.append(_row(f"`{prefix}{name}`", _code(field.default), field.metadata["doc"]))
-    for kind, presets in (
-        ("model", harness_plugins.harness_models()),
-        ("optimizer", harness_plugins.harness_optimizers()),
+            default = _code(getattr(owner, name))
+            lines.append(_row(f"`{prefix}{name}`", default, field.metadata["doc"]))
+    for kind, heading, presets in (
+        ("model", "Models", harness_plugins.harness_models()),
+        ("loss", "Losses", harness_plugins.harness_losses()),
+        ("optimizer", "Optimizers", harness_plugins.harness_optimizers()),
     ):
-        lines += ["", f"## {kind.capitalize()}s", "", f"Set these as `{kind}.<setting>=<value>`."]
+        lines += ["", f"## {heading}", "", f"Set these as `{kind}.<setting>=<value>`."]
         for shared in dict.fromkeys(map(type, presets.values())):
             lines += _section(
                 {n: preset for n, preset in presets.items() if type(preset) is shared}
@@ -53,7 +55,7 @@ def _section(presets: dict[str, object]) -> list[str]:
 
 def _space(space: object) -> str:
     if isinstance(space, Range):
-        return f"{space.low:.3g} to {space.high:.3g}{', log' * space.log}"
+        return f"{space.low:.3g} to {space.high:.3g}{', log' if space.log else ''}"
     return " ".join(map(_code, space or ()))
 
 

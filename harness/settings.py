@@ -15,9 +15,13 @@ FIRST_TUNING_SEED = 2**31
 class Budget:
     """What one run may spend. An evaluation is one forward pass over all training rows."""
 
-    evaluations: int = setting(20_000, "Passes over the training rows", minimum=1, maximum=10**12)
-    seconds: float | None = setting(None, "An optional cap on training time", above=0)
-    gradient_cost: float = setting(3.0, "Evaluations charged for a full gradient", above=0)
+    evaluations: int = setting(
+        20_000, "The passes over the training rows that a run may make", minimum=1, maximum=10**12
+    )
+    seconds: float | None = setting(
+        None, "An optional cap on a run's training time, in seconds", above=0
+    )
+    gradient_cost: float = setting(3.0, "The evaluations charged for a full gradient", above=0)
     box: float = setting(1.0, "A factor on the bounds of every network weight", above=0)
 
 
@@ -34,13 +38,20 @@ class SweepSettings:
     seeds: int = setting(1, "How many seeds each method runs", minimum=1, maximum=100_000)
     study: str = setting("default", "The results folder's and the MLflow experiment's name")
     output: str = setting("outputs", "The folder that holds the studies and mlflow.db")
-    rerun: bool = setting(False, "Repeat finished runs")
-    workers: int | None = setting(None, "Processes; default: all cores", minimum=1, maximum=1024)
+    rerun: bool = setting(False, "Whether to repeat finished runs")
+    workers: int | None = setting(
+        None,
+        "How many processes run at once; by default, one for each core",
+        minimum=1,
+        maximum=1024,
+    )
     cluster: str | None = setting(None, "A Dask scheduler's address, tcp://host:port")
-    tune: int = setting(0, "Tuning trials for each method", minimum=0, maximum=10_000)
-    tune_on: Literal["validation", "train"] = setting("validation", "The loss that tuning lowers")
+    tune: int = setting(0, "How many tuning trials each method gets", minimum=0, maximum=10_000)
+    tune_on: Literal["validation", "train"] = setting(
+        "validation", "The block whose loss tuning lowers"
+    )
     metric: str = setting("nse", "The test metric that the verdict rests on")
-    plugins: tuple[str, ...] = setting((), "Python files with more optimizers or models")
+    plugins: tuple[str, ...] = setting((), "Python files with more optimizers, models or losses")
 
     def __post_init__(self) -> None:
         if not self.study.strip(". ") or set(self.study) & set('/\\:*?"<>|'):

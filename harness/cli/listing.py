@@ -13,20 +13,22 @@ from harness.plugin.fields import fields_of, format_value, values_of
 from harness.runs.plan import Plan
 
 _USAGE = """\
-Which optimizer trains the best forecaster on your series, at equal cost?
+At equal cost, which optimizer solves your problem best, and which method forecasts best?
 
   python -m harness optimizer=hs model=mlp                   one run on the Fulda river
   python -m harness optimizer=hs,rcga,adam seeds=10          a sweep, with a verdict
   python -m harness data.path=flow.csv data.target=Q         your own file
-  python -m harness experiment=karst                         a paper's protocol
+  python -m harness model=gr4j optimizer=sceua loss=kge      calibrate a conceptual model
+  python -m harness experiment=benchmark optimizer=hs,adam   thirty problems
 
 Commands
-  list [optimizer=NAME] [model=NAME]        the plugins and their settings
-  inspect data.path=FILE                    what is read from a file
-  report study=NAME [metric=kge]            write the study's report again
-  ui study=NAME [port=5000]                 compare the runs in MLflow
-  predict run=FOLDER data.path=FILE [to=F]  forecast with a stored run
-  check optimizer=NAME | model=NAME         test a plugin against its contract
+  list [optimizer=NAME] [model=NAME] [loss=NAME]   the plugins and their settings
+  inspect data.path=FILE                           what is read from a file
+  report study=NAME [metric=kge] [figures=all]     write the study's report again
+  ui study=NAME [port=5000]                        compare the runs in MLflow
+  predict study=NAME data.path=FILE [to=FILE]      forecast with a study's best methods
+  predict run=FOLDER data.path=FILE [to=FILE]      forecast with one stored run
+  check optimizer=NAME | model=NAME | loss=NAME    test a plugin against its contract
 
 Flags
   --cfg job           print the resolved settings, and run nothing
