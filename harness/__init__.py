@@ -34,13 +34,14 @@ if TYPE_CHECKING:
     from harness.api import curves, run
     from harness.data.reading.read import read_table
     from harness.data.task import Block
-    from harness.runs.saved import SavedRun, load
+    from harness.runs.saved import SavedRun, SavedStudy, load
     from harness.training.objective import Objective
 
 _LAZY = {
     "Block": "harness.data.task",
     "Objective": "harness.training.objective",
     "SavedRun": "harness.runs.saved",
+    "SavedStudy": "harness.runs.saved",
     "curves": "harness.api",
     "load": "harness.runs.saved",
     "read_table": "harness.data.reading.read",
@@ -66,6 +67,7 @@ __all__ = [
     "ParameterRange",
     "Range",
     "SavedRun",
+    "SavedStudy",
     "SquaredError",
     "__version__",
     "curves",

@@ -1,7 +1,6 @@
 """What each command does."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,10 +8,7 @@ from rich.console import Console
 
 from harness.cli import listing
 from harness.config.planner import Request
-from harness.data.settings import DataSettings
 from harness.errors import InputError, unknown
-from harness.plugin.fields import fields_of
-from harness.settings import SweepSettings
 
 if TYPE_CHECKING:
     from harness.runs.study import Study
@@ -97,42 +93,9 @@ def _ui(request: Request, console: Console) -> int:
 
 
 def _predict(request: Request, console: Console) -> int:
-    reading = (f"data.{name}" for name in fields_of(DataSettings) if name not in _FIXED_BY_THE_RUN)
-    _allow(request, "predict", "run", "to", "study", "output", "plugins", *reading)
-    if "run" not in request.own:
-        raise InputError("predict needs run=<output>/<study>/runs/<run>, and data.path=<new file>.")
-    from harness.runs.saved import SavedRun
-    from harness.runs.study import write_csv
+    from harness.cli.predict import predict
 
-    folder = Path(request.own["run"]).expanduser()
-    if not folder.exists():  # then it may be a name from results.csv
-        sweep = request.section("", SweepSettings())
-        named = sorted(sweep.output_folder.glob("*/runs/*"))
-        folder = next((path for path in named if path.name == request.own["run"]), folder)
-    saved = SavedRun(folder, request.registry)
-    data = request.section("data.", saved.reading)
-    if not data.path:
-        if not saved.record.settings["data.source"]:
-            raise InputError("predict needs the series to forecast from: add data.path=<file>.")
-        data = replace(data, source=saved.record.settings["data.source"])
-    forecast = saved.predict(data)
-    name = Path(data.path[0]).name.partition(".")[0] if data.path else data.source
-    target = Path(
-        request.own.get("to") or folder.parent.parent / "forecasts" / f"{name}-{folder.name}.csv"
-    )
-    target = target.expanduser().resolve()
-    if any(target == Path(path).expanduser().resolve() for path in data.path):
-        raise InputError(f"to={target} would overwrite the series itself: name another file.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(forecast.rename("predicted").reset_index(), target)
-    kind = "synthetic " if saved.record.facts.synthetic else ""
-    console.print(
-        f"{len(forecast):,} forecasts of {kind}{forecast.name}. The last is "
-        f"{forecast.iloc[-1]:.6g}, for {forecast.index[-1]}.\nForecasts: {target}"
-    )
-    if saved.record.status != "ok":
-        console.print(f"This run is {saved.record.status}. {saved.record.note}", style="yellow")
-    return 0
+    return predict(request, console)
 
 
 def _check(request: Request, console: Console) -> int:
@@ -166,13 +129,12 @@ def _study(request: Request) -> "Study":
     return study
 
 
-_FIXED_BY_THE_RUN = ("source", "target", "inputs", "lags", "lead", "autoregressive", "scaling")
 _COMMANDS: dict[str, tuple[Callable[[Request, Console], int], tuple[str, ...]]] = {
     "run": (_run, ()),
     "list": (_list, ()),
     "inspect": (_inspect, ()),
     "report": (_report, ()),
     "ui": (_ui, ("port",)),
-    "predict": (_predict, ("run", "to")),
+    "predict": (_predict, ("run", "to", "series", "step")),
     "check": (_check, ()),
 }

@@ -22,6 +22,8 @@ from harness.runs.identity import Code, code_digest
 from harness.runs.jobs import Job, JobMaker  # noqa: F401
 from harness.training.threads import one_thread
 
+_CONSTANT_SPREAD = 1e-6  # of the observations' standard deviation
+
 
 def execute(
     job: Job, task: Task, progress: Callable[[float], None] | None = None, threads: int = 1
@@ -106,7 +108,7 @@ def _fit_and_score(forecaster: Forecaster, job: Job, task: Task) -> RunResult:
         raise TypeError("Fit.weights must hold arrays of numbers, since no pickles are stored.")
     forecasts = _forecasts(forecaster, weights, task)
     scores = _scores(forecasts, task)
-    status, note = _status(forecasts, scores, task, bool(record.optimizer))
+    status, note = _status(forecasts, scores, task, record)
     details["used"] = _used(job, task, details.get("n_weights", 0)) | details.get("used", {})
     finished = _finished(job, status=status, note=note, scores=scores, **details)
     return RunResult(finished, weights, forecasts.get("test"), forecasts.get("validation"))
@@ -150,21 +152,22 @@ def _scores(forecasts: dict[str, Any], task: Task) -> dict[str, float]:
 
 
 def _status(
-    forecasts: dict[str, Any], scores: dict[str, float], task: Task, is_network: bool
+    forecasts: dict[str, Any], scores: dict[str, float], task: Task, record: Record
 ) -> tuple[Status, str]:
     if not all(np.isfinite(values).all() for values in forecasts.values()):
         return "diverged", "The forecast is not finite: the weights have overflowed."
-    if forecasts["train"].std() < 1e-6 * task.train.observed.std():
-        why = (
-            "its units are dead or saturated, as happens with wide bounds, large steps or very "
-            "narrow layers"
-            if is_network
-            else "the fit gave them no weight"
-        )
-        return (
-            "constant",
-            f"It forecasts {forecasts['train'].mean():.4g} whatever the inputs: {why}.",
-        )
+    if (
+        not record.is_baseline
+        and forecasts["train"].std() < _CONSTANT_SPREAD * task.train.observed.std()
+    ):
+        why = "the fit gave them no weight"
+        if record.optimizer and not task.recipe.forcing:
+            why = (
+                "its units are dead or saturated, as happens with wide bounds, large steps or "
+                "very narrow layers"
+            )
+        level = forecasts["train"].mean()
+        return "constant", f"It forecasts {level:.4g} whatever the inputs: {why}."
     if scores["train_nse"] < -100:
         return "diverged", f"Its training NSE is {scores['train_nse']:.3g}, which is below -100."
     return "ok", ""
