@@ -23,6 +23,10 @@ from harness.runs.jobs import Job, JobMaker  # noqa: F401
 from harness.training.threads import one_thread
 
 _CONSTANT_SPREAD = 1e-6  # of the observations' standard deviation
+_DEAD_UNITS = (
+    "its units are dead or saturated, as happens with wide bounds, large steps or very narrow "
+    "layers"
+)
 
 
 def execute(
@@ -61,7 +65,7 @@ def baseline_scores(task: Task) -> dict[str, dict[str, float]]:
     for name in ("persistence", "linear"):
         model = _registry(()).get("model", name).preset
         fit = model.fit(task.train.block, task.validation.block, 0)
-        scores[name] = _scores(_forecasts(model, fit.weights, task), task)
+        scores[name] = _scores(_forecasts(_outputs(model, fit.weights, task), task), task)
     return scores
 
 
@@ -106,9 +110,10 @@ def _fit_and_score(forecaster: Forecaster, job: Job, task: Task) -> RunResult:
     weights = {name: np.array(values, order="C") for name, values in fit.weights.items()}
     if any(values.dtype.hasobject for values in weights.values()):
         raise TypeError("Fit.weights must hold arrays of numbers, since no pickles are stored.")
-    forecasts = _forecasts(forecaster, weights, task)
+    outputs = _outputs(forecaster, weights, task)
+    forecasts = _forecasts(outputs, task)
     scores = _scores(forecasts, task)
-    status, note = _status(forecasts, scores, task, record)
+    status, note = _status(outputs, scores, task, record)
     details["used"] = _used(job, task, details.get("n_weights", 0)) | details.get("used", {})
     finished = _finished(job, status=status, note=note, scores=scores, **details)
     return RunResult(finished, weights, forecasts.get("test"), forecasts.get("validation"))
@@ -128,11 +133,12 @@ def _periods(task: Task) -> dict[str, Period]:
     return {name: period for name, period in periods.items() if len(period.block)}
 
 
-def _forecasts(model: Forecaster, weights: dict[str, Any], task: Task) -> dict[str, Any]:
-    return {
-        name: period.forecast(forecast(model, weights, _locked(period)))
-        for name, period in _periods(task).items()
-    }
+def _outputs(model: Forecaster, weights: dict[str, Any], task: Task) -> dict[str, Any]:
+    return {name: forecast(model, weights, _locked(each)) for name, each in _periods(task).items()}
+
+
+def _forecasts(outputs: dict[str, Any], task: Task) -> dict[str, Any]:
+    return {name: period.forecast(outputs[name]) for name, period in _periods(task).items()}
 
 
 def _scores(forecasts: dict[str, Any], task: Task) -> dict[str, float]:
@@ -152,25 +158,26 @@ def _scores(forecasts: dict[str, Any], task: Task) -> dict[str, float]:
 
 
 def _status(
-    forecasts: dict[str, Any], scores: dict[str, float], task: Task, record: Record
+    outputs: dict[str, Any], scores: dict[str, float], task: Task, record: Record
 ) -> tuple[Status, str]:
+    forecasts = _forecasts(outputs, task)
     if not all(np.isfinite(values).all() for values in forecasts.values()):
         return "diverged", "The forecast is not finite: the weights have overflowed."
-    if (
-        not record.is_baseline
-        and forecasts["train"].std() < _CONSTANT_SPREAD * task.train.observed.std()
-    ):
-        why = "the fit gave them no weight"
-        if record.optimizer and not task.recipe.forcing:
-            why = (
-                "its units are dead or saturated, as happens with wide bounds, large steps or "
-                "very narrow layers"
-            )
+    is_network = bool(record.optimizer) and not task.recipe.forcing
+    why = _DEAD_UNITS if is_network else "the fit gave them no weight"
+    train = task.train
+    if record.model != "climatology" and _is_flat(forecasts["train"], train.observed):
         level = forecasts["train"].mean()
         return "constant", f"It forecasts {level:.4g} whatever the inputs: {why}."
+    if is_network and _is_flat(outputs["train"], train.block.y):
+        return "constant", f"It forecasts the same change whatever the inputs: {why}."
     if scores["train_nse"] < -100:
         return "diverged", f"Its training NSE is {scores['train_nse']:.3g}, which is below -100."
     return "ok", ""
+
+
+def _is_flat(values: Any, learnt: Any) -> bool:
+    return bool(values.std() < _CONSTANT_SPREAD * learnt.std())
 
 
 def _used(job: Job, task: Task, dim: int) -> dict[str, Any]:

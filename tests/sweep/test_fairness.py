@@ -48,6 +48,8 @@ def test_failures_stay_in_the_table(output):
     common = [*PLAIN, "split.validation=0", "model=mlp_5x10", "workers=1"]
     published = run_here(output, "optimizer=hs_paper", "study=published", *common).iloc[0]
     assert published.status == "constant" and "whatever the inputs" in published.note
+    change = run_here(output, "optimizer=hs_paper", *common, "data.change=true", "study=change")
+    assert change.status[0] == "constant" and "same change" in change.note[0]
     wild = run_here(
         output, "optimizer=sgd", "optimizer.lr=1e9", "budget.evaluations=30", "study=wild", *common
     )
