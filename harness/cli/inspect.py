@@ -5,9 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
 from rich.table import Column
@@ -16,23 +13,26 @@ from rich.text import Text
 
 from harness.data import blame
 from harness.data.grid import when
+from harness.data.preparation import Preparation
 from harness.data.prepare import task_from
 from harness.data.reading.table import Table
 from harness.data.settings import DataSettings, SplitSettings
 from harness.data.sources import load_table
 from harness.data.survey import Survey, survey
 from harness.data.suspects import listed, without
+from harness.data.task import Task
 from harness.errors import InputError
-from harness.report.figures.style import styled
+from harness.report.figures.export import warm_up
 from harness.runs.runner import baseline_scores
 
 TRIVIAL_NSE = 0.99
 MAX_PANELS = 12
-MAX_POINTS = 4000
+MAX_MARKS = 50  # suspect values in a panel, or in the list
 
 
 def inspect(data: DataSettings, split: SplitSettings, folder: Path, console: Console) -> None:
     """Print all that is known, save the plot in `folder`, and only then raise what went wrong."""
+    warm_up()
     table = load_table(data)
     found = failure = None
     try:
@@ -40,7 +40,7 @@ def inspect(data: DataSettings, split: SplitSettings, folder: Path, console: Con
     except InputError as error:
         failure = error
     console.print(Text(table.name, "bold"))
-    for line in _read(table, found):
+    for line in _extent(table, found):
         console.print(Text(line))
     console.print(_columns(table, found))
     for note in (*table.notes, *(found.notes if found else ())):
@@ -55,12 +55,13 @@ def inspect(data: DataSettings, split: SplitSettings, folder: Path, console: Con
         raise failure
 
 
-def _read(table: Table, found: Survey | None) -> list[str]:
-    zone = " UTC" * table.utc
-    lines = [table.credit] * bool(table.credit) + [
-        f"{len(part):,} rows from {when(part.index[0])} to {when(part.index[-1])}{zone}"
-        for part in table.parts
-    ]
+def _extent(table: Table, found: Survey | None) -> list[str]:
+    """The period, the step and the target's gaps."""
+    zone = "UTC" if table.utc else table.unknown_zone
+    lines = [table.credit] if table.credit else []
+    for part in table.parts:
+        period = f"from {when(part.index[0])} to {when(part.index[-1])} {zone}"
+        lines.append(f"{len(part):,} rows {period.strip()}")
     if found:
         series, target = found.series, found.window.target
         gaps = blame.gaps(series.frame[target].isna().to_numpy())
@@ -79,14 +80,19 @@ def _columns(table: Table, found: Survey | None) -> Layout:
     roles = {}
     if found:
         roles = {name: why.partition(":")[0] for name, why in found.left_out.items()}
-        roles |= dict.fromkeys(found.window.inputs, "input") | {found.window.target: "target"}
+        roles |= dict.fromkeys(found.window.inputs, "input")
+        roles |= dict.fromkeys(found.window.own_record, "input, as the target's past")
+        roles[found.window.target] = "target"
     layout = _layout(["column", "use"], ["valid", "missing", "min", "mean", "max"])
     for name, column in ((name, part[name]) for part in table.parts for name in part):
-        label = f"{name} [{table.units[name]}]" if name in table.units else name
         counts = (f"{column.count():,}", f"{column.isna().sum():,}")
         figures = (f"{value:.5g}" for value in (column.min(), column.mean(), column.max()))
-        layout.add_row(Text(label), roles.get(name, ""), *counts, *figures)
+        layout.add_row(Text(_label(table, name)), roles.get(name, ""), *counts, *figures)
     return layout
+
+
+def _label(table: Table, name: str) -> str:
+    return f"{name} [{table.units[name]}]" if name in table.units else name
 
 
 def _show_task(
@@ -94,35 +100,43 @@ def _show_task(
 ) -> None:
     if found.suspects and data.suspect == "stop":
         warning = (
-            f"Suspect values: {listed(found.suspects, 50)}. A run stops at these until you set "
-            "data.suspect=drop or data.suspect=keep. The figures below leave them out."
+            f"Suspect values: {listed(found.suspects, MAX_MARKS)}. A run stops at these until you "
+            "set data.suspect=drop or data.suspect=keep. The figures below leave them out."
         )
         console.print(Text(warning, "yellow"))
         data = replace(data, suspect="drop")
         found = survey(table, data, split)
     elif not found.suspects:
         console.print("Suspect values: none.", highlight=False)
-    causes = blame.dropped(found.window, found.window.scorable(found.series.frame))
-    console.print(Text(f"Samples dropped: {blame.listed(causes)}."))
     task = task_from(table, found, data)
+    for note in task.notes[len(table.notes) + len(found.notes) :]:
+        if "give no sample" not in note:  # the next line says so in full
+            console.print(Text(note))
+    window = Preparation.of(task.recipe).window
+    causes = blame.dropped(window, window.scorable(found.series.frame))
+    console.print(Text(f"Samples dropped: {blame.listed(causes)}."))
 
     blocks = _layout(["block", "first target", "last target"], ["samples"])
     for name in ("train", "validation", "test"):
         if len(time := getattr(task, name).time):
             blocks.add_row(name, when(time[0]), when(time[-1]), f"{len(time):,}")
     console.print(blocks)
+    _show_baselines(task, found, data, console)
+
+
+def _show_baselines(task: Task, found: Survey, data: DataSettings, console: Console) -> None:
+    """Their skill on the last block that has samples."""
+    block = next(name for name in ("test", "validation", "train") if len(getattr(task, name).time))
     scores = baseline_scores(task)
-    skill = _layout([f"baseline, lead {data.lead}"], ["test NSE", "test KGE", "test RMSE"])
+    digits = {"nse": ".4f", "kge": ".4f", "rmse": ".4g"}
+    skill = _layout([f"baseline, lead {data.lead}"], [f"{block} {key.upper()}" for key in digits])
     for name, score in scores.items():
-        knowing = name == "persistence" and not data.autoregressive
-        figures = (
-            f"{score['test_nse']:.4f}",
-            f"{score['test_kge']:.4f}",
-            f"{score['test_rmse']:.4g}",
-        )
-        skill.add_row(name + " (knows the target's past; the models do not)" * knowing, *figures)
+        label = name
+        if name == "persistence" and not data.autoregressive:
+            label += " (knows the target's past; the models do not)"
+        skill.add_row(label, *(format(score[f"{block}_{key}"], digits[key]) for key in digits))
     console.print(skill)
-    if scores["persistence"]["test_nse"] > TRIVIAL_NSE:
+    if scores["persistence"][f"{block}_nse"] > TRIVIAL_NSE:
         advice = (
             f"Persistence already scores above {TRIVIAL_NSE}, which leaves little to compare. Try "
             f"a longer lead, such as data.lead={_harder_lead(found)}."
@@ -146,53 +160,30 @@ def _layout(texts: list[str], figures: list[str]) -> Layout:
 
 
 def _plot(table: Table, found: Survey | None, folder: Path) -> Path:
+    from harness.report.figures.series import draw_series
+
     columns = {name: part[name] for part in table.parts for name in part}
+    blocks, suspects = {}, []
     if found:
-        frame = found.series.frame
+        frame, time, suspects = found.series.frame, found.series.time, found.suspects
         # Suspect values are marked, not drawn: one of them would flatten its whole panel.
-        frame = without(frame, [s for s in found.suspects if s.time in frame.index])
+        frame = without(frame, [each for each in suspects if each.time in frame.index])
         columns = {name: frame[name] for name in (found.window.target, *found.window.inputs)}
-    shown = list(columns)[:MAX_PANELS]
+        for name, block in found.split.blocks.items():
+            if name != "training" and block.start < block.stop:
+                blocks[name] = (time[block.start], time[min(block.stop, len(time) - 1)])
+    shown = {_label(table, name): name for name in list(columns)[:MAX_PANELS]}
+    title = table.name
+    if len(columns) > len(shown):
+        title += f" (the first {len(shown)} of {len(columns)} columns)"
+    marks = {
+        label: [each.time for each in suspects if each.column == name][:MAX_MARKS]
+        for label, name in shown.items()
+    }
     path = folder / (re.sub(r"[^\w.+-]", "_", table.name)[:60] + ".png")
-    with styled():
-        figure = Figure(figsize=(11, 1.6 + 1.3 * len(shown)), layout="constrained")
-        more = f" (the first {len(shown)} of {len(columns)} columns)" * (len(columns) > len(shown))
-        figure.suptitle(table.name + more)
-        panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
-        for axes, name in zip(panels, shown, strict=True):
-            column = _thinned(columns[name])
-            axes.plot(column.index, column, linewidth=0.8, marker=".", markersize=1)
-            unit = f" [{table.units[name]}]" if name in table.units else ""
-            axes.set_title(name + unit, loc="left", fontsize="medium")
-            if found:
-                time, split = found.series.time, found.split
-                if split.validation < split.test:
-                    span = time[[split.validation, split.test]]
-                    axes.axvspan(*span, color="tab:orange", alpha=0.12, label="validation")
-                axes.axvspan(*time[[split.test, -1]], color="tab:green", alpha=0.12, label="test")
-                for suspect in [s for s in found.suspects if s.column == name][:50]:
-                    axes.axvline(
-                        suspect.time, color="tab:red", linestyle=":", label="suspect value"
-                    )
-        locator = AutoDateLocator()
-        panels[-1].xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
-        labels = {
-            k: h for axes in panels for h, k in zip(*axes.get_legend_handles_labels(), strict=True)
-        }
-        if labels:
-            figure.legend(labels.values(), labels, loc="outside lower center", ncols=3)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            figure.savefig(path, dpi=110)
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}. Set output=.") from error
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        draw_series(path, title, {label: columns[n] for label, n in shown.items()}, blocks, marks)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Set output=.") from error
     return path
-
-
-def _thinned(column: pd.Series) -> pd.Series:
-    """Each stretch's lowest and highest value, so that a long record keeps its peaks."""
-    if len(column) <= MAX_POINTS:
-        return column
-    size = 2 * len(column) // MAX_POINTS
-    extremes = column.groupby(np.arange(len(column)) // size).agg(["min", "max"])
-    return pd.Series(extremes.to_numpy().ravel(), column.index[::size].repeat(2))

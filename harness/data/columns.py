@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.data.own_record import statistic_in
-from harness.data.reading.vocabulary import EXTREMES, date_part, named_as, quantity
+from harness.data.reading.vocabulary import EXTREMES, PART_RANGES, date_part, named_as, quantity
 from harness.data.windows import Window, all_of
 
 GAUGED = ("flow", "level")
@@ -28,7 +28,8 @@ def unmeasured(name: str, training: pd.Series) -> str:
         return ""
     if named_as("label", name):
         return "a code or flag"
-    if date_part(name):
+    low, high = PART_RANGES.get(date_part(name), (0, 0))
+    if low <= values.min() and values.max() <= high:
         return "part of the date"
     changes = np.diff(values)
     if named_as("counter", name) and not name.isdigit() and np.mean(changes > 0) > 0.9:

@@ -61,7 +61,8 @@ def _as_statistic(
     # Under another name, as Qmax beside discharge, the values must show it.
     below = statistic == "minimum" or statistic_in(target) == "maximum"
     bounds = np.mean(other <= own if below else other >= own) > 0.98
-    return how if bounds and " " not in stem and _correlation(other, own) > 0.7 else ""
+    close = np.median(np.abs(other - own)) < own.std() or not stem
+    return how if bounds and close and " " not in stem and _correlation(other, own) > 0.7 else ""
 
 
 def _on_a_line(other: NDArray[np.float64], own: NDArray[np.float64], named: bool) -> bool:

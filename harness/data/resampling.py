@@ -63,6 +63,16 @@ def resampled(fine: Gridded, step: Step, summed: Sequence[str], clock: Clock | N
     return Gridded(pd.DataFrame(columns, pd.DatetimeIndex(starts[:-1])), step)
 
 
+def slower_pace(column: pd.Series, step: Step) -> Step | None:
+    """A longer step at which a column is read for more than a twentieth of its time, if any."""
+    intervals = np.diff(step.count(column.dropna().index.to_numpy()))
+    if step.months or not len(intervals):
+        return None
+    paces = _paces(intervals, step.size, np.inf)
+    kept = [pace for pace, at in paces.items() if 20 * pace * len(at) > intervals.sum()]
+    return Step(seconds=max(kept)) if kept else None
+
+
 def _check_steps(fine: Step, step: Step) -> None:
     if fine.months:
         fits = step.months and not step.months % fine.months

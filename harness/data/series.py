@@ -69,7 +69,7 @@ def _clock_of(part: pd.DataFrame, clocks: Mapping[str, Clock]) -> Clock | None:
     return next((clock for clock in clocks.values() if any(clock.offsets)), None)
 
 
-def regular(part: pd.DataFrame, resample: Step | None, summed: Sequence[str] = ()) -> Gridded:
+def regular(part: pd.DataFrame, resample: Step | None) -> Gridded:
     """One file on the grid of its own step or, if it is to be resampled, with all its rows."""
     step = infer_step(part.index.to_numpy())
     return readings(part, step) if resample else on_grid(part, step)

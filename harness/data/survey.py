@@ -10,6 +10,7 @@ from harness.data.columns import guess_target, patchy_inputs, unmeasured
 from harness.data.grid import Gridded, Step, when
 from harness.data.own_record import own_record
 from harness.data.reading.table import Table
+from harness.data.resampling import slower_pace
 from harness.data.settings import DataSettings, SplitSettings
 from harness.data.split import Split, split_grid
 from harness.data.suspects import Suspect, find_suspects, listed, plausible_range, without
@@ -69,6 +70,8 @@ def survey(table: Table, data: DataSettings, split: SplitSettings) -> Survey:
     used = [target, *window.inputs]
     suspects = [suspect for suspect in suspects if suspect.column in used]
     notes = _choice_notes(table, data, window, left_out) + _row_notes(parts, full, used)
+    if not resample:
+        notes += _pace_note(series, window, blocks)
     if len(parts) > 1:
         notes.append(f"The files have {when(time[0])} to {when(time[-1])} in common.")
     if suspects and data.suspect != "stop":
@@ -124,7 +127,9 @@ def _window(
         _refuse_own_record(named, target, restating)
         left_out = {name: how for name, how in restating.items() if name not in known}
     offered = tuple(name for name in inputs if name not in left_out)
-    window = Window(target, offered, data.lags, data.lead, data.autoregressive, tuple(restating))
+    window = Window(
+        target, offered, data.fewest_lags, data.lead, data.autoregressive, tuple(restating)
+    )
     if data.inputs is None:
         patchy = patchy_inputs(training, window)
         left_out = unfit | left_out | patchy | dict.fromkeys(table.words, "text")
@@ -168,6 +173,20 @@ def _choice_notes(
         reasons = ", ".join(f"'{name}' ({why})" for name, why in left_out.items())
         notes.append(f"Left out of the inputs: {reasons}.")
     return notes
+
+
+def _pace_note(series: Gridded, window: Window, blocks: Split) -> list[str]:
+    """Say so if the target is read at two paces; refuse if that leaves a block no sample."""
+    if not (pace := slower_pace(series.frame[window.target], series.step)):
+        return []
+    note = (
+        f"'{window.target}' is read every {series.step} in part of the record and every {pace} in "
+        f"another, which leaves gaps. data.resample={str(pace).replace(' ', '')} uses all of it."
+    )
+    usable = window.scorable(series.frame)[window.target]
+    if any(len(usable[block]) and not usable[block].any() for block in blocks.blocks.values()):
+        raise InputError(note)
+    return [note]
 
 
 def _row_notes(parts: list[Gridded], full: list[Gridded], used: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ import contextlib
 import datetime
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,44 +12,49 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from harness.data.reading import zones
 from harness.data.reading.numbers import is_number
+from harness.data.reading.raw import distinct
+from harness.data.reading.vocabulary import month_number
 from harness.errors import InputError, unknown
 
 ORDERS = {"dayfirst": "dmy", "monthfirst": "mdy", "yearfirst": "ymd"}
-ZONES = {  # hours east of UTC
-    **dict.fromkeys(("Z", "UTC", "GMT", "WET"), 0),
-    **{"CET": 1, "MEZ": 1, "BST": 1, "WEST": 1, "CEST": 2, "MESZ": 2, "EET": 2, "EEST": 3},
-    **{"KST": 9, "JST": 9, "AEST": 10, "AEDT": 11, "CHST": 10, "NZST": 12, "NZDT": 13},
-    **{"AST": -4, "ADT": -3, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6},
-    **{"PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10, "HDT": -9, "SST": -11},
-}
-_MONTH_NAMES = (  # how they start in English, German, French and Spanish
-    *("jan|ene|jän", "feb|f[eé]v", "mar|mär|mrz", "apr|avr|abr", "ma[yi]", "jun|juin", "jul|juil"),
-    *("aug|ao[uû]|ago", "sep", "o[ck]t", "nov", "d[eéi][cz]"),
-)
-_MONTH = re.compile("|".join(f"({name})" for name in _MONTH_NAMES), re.IGNORECASE)
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _FIELD, _BETWEEN = r"(\d{1,4}|[^\W\d_]{3,10})(?:st|nd|rd|th)?", r"[-–\u2011/.,\s年月년월]+"
 _DATE = re.compile(
     rf"'?{_WEEKDAY}{_FIELD}{_BETWEEN}{_FIELD}(?:{_BETWEEN}{_FIELD}(?:[T ](\d\d?))?)?[.月日월일]?",
     re.IGNORECASE,
 )
-COMPACT = re.compile(r"(1[6-9]\d\d|2[01]\d\d)(?:([01]\d)(?:([0-3]\d)(?:[T _]?\d{2,6}Z?)?)?)?")
-SERIAL = re.compile(r"[1-7]\d{4}(\.\d+)?(e0)?")  # a spreadsheet's count of days
+COMPACT = re.compile(r"(1[6-9]\d\d|2[01]\d\d)(?:([01]\d)(?:([0-3]\d)(?:[T _/:-]?\d{2,6}Z?)?)?)?")
+# A spreadsheet's count of days: from 1927 on, which few other numbers look like, or any.
+SERIAL = re.compile(r"[1-7]\d{4}(\.\d+)?(e0)?")
+DAY_COUNT = re.compile(r"[1-7]?\d{2,4}(\.\d+)?(e0)?")
+_ZONE = r"[A-Za-z]{1,4}|(?:[A-Za-z]{1,4} ?)?[-+]\d\d?:?(?:\d\d)?"
 CLOCK = re.compile(
-    r"(\d\d?)[:h](\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?|uhr|h\b)?"
-    r"\s*([a-z]{1,4})?\s*(?:([-+])(\d\d?):?(\d\d)?)?",
+    rf"(\d\d?)[:h](\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?|uhr|h\b)?\s*({_ZONE})?",
     re.IGNORECASE,
 )
 _DATE_AND_CLOCK = r"(?s)^(?P<date>.*?)(?:[T\s,_]+(?P<clock>\d\d?[:h]\d\d.*))?$"
 MEANT_AS_DATE = r"^\d+[-/.]\w+[-/.]\d|^\d{8}|^\d{4}-\d"
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
+Place = Callable[[int], str]  # names a row in a message
 
 
 @dataclass(frozen=True)
 class Times:
-    values: NDArray[np.datetime64]  # whole seconds; NaT where a cell is no date at all
-    utc: bool = False
+    local: NDArray[np.datetime64]  # whole seconds, as written; NaT where a cell is no date at all
+    offsets: NDArray[np.int32] | None = None  # seconds east of UTC, if the zones are known
+    unknown_zone: str = ""
+    order: str = ""  # a key of ORDERS, if the cells could have had another
+
+
+@dataclass(frozen=True)
+class DateHints:
+    """What is known about the dates before they are read."""
+
+    format: str | None = None  # data.date_format
+    fallback: str | None = None  # the order to take if no row settles it
+    monthly: bool = False  # each row is a month, so its day is the same as the others'
 
 
 def is_date(cell: str, date_format: str | None = None) -> bool:
@@ -63,15 +68,17 @@ def is_date(cell: str, date_format: str | None = None) -> bool:
     return any(_read_date(parts["date"], order) is not None for order in ORDERS.values())
 
 
-def to_times(cells: pa.StringArray, date_format: str | None, place: Callable[[int], str]) -> Times:
-    """`place` names a row for errors."""
-    if date_format and "%" in date_format:
-        times = _by_pattern(cells, date_format)
-    elif date_format and date_format not in ORDERS:
-        raise unknown("data.date_format", date_format, [*ORDERS, "%d/%m/%Y"])
+def to_times(cells: pa.StringArray, hints: DateHints, place: Place) -> Times:
+    """Read a column of dates, with or without clock times and zones."""
+    if hints.format and "%" in hints.format:
+        times = _by_pattern(cells, hints.format, place)
+        if np.isnat(times.local).all():  # as when a stored pattern meets a new file
+            times = _iso(cells, place) or times
+    elif hints.format and hints.format not in ORDERS:
+        raise unknown("data.date_format", hints.format, [*ORDERS, "%d/%m/%Y"])
     else:
-        times = _iso(cells) or _by_parts(cells, date_format, place)
-    unread = np.flatnonzero(np.isnat(times.values))
+        times = _iso(cells, place) or _by_parts(cells, hints, place)
+    unread = np.flatnonzero(np.isnat(times.local))
     # A footer may be skipped, but never a row that was meant to have a date.
     meant = pc.match_substring_regex(cells.take(unread), MEANT_AS_DATE)
     if (index := pc.index(meant, True).as_py()) >= 0:
@@ -83,86 +90,144 @@ def to_times(cells: pa.StringArray, date_format: str | None, place: Callable[[in
     return times
 
 
-def from_serials(days: NDArray[np.float64]) -> Times:
-    # To the minute: a saved day count often has too few decimals for seconds.
+def from_day_counts(days: NDArray[np.float64]) -> Times:
+    """Read a spreadsheet's counts, to the minute: a saved one often has too few decimals."""
     return Times(np.datetime64("1899-12-30", "s") + np.rint(days * 1440).astype("m8[m]"))
 
 
 def from_index(index: pd.DatetimeIndex) -> Times:
-    plain = index.tz_convert(None) if index.tz else index
-    return Times(plain.round("s").as_unit("s").to_numpy(), index.tz is not None)
+    def seconds(plain: pd.DatetimeIndex) -> NDArray[np.datetime64]:
+        return plain.round("s").as_unit("s").to_numpy()
+
+    local = seconds(index.tz_localize(None))
+    if index.tz is None:
+        return Times(local)
+    return Times(local, (local - seconds(index.tz_convert(None))).astype(np.int32))
 
 
-def _by_pattern(cells: pa.StringArray, pattern: str) -> Times:
+def with_clock(days: Times, clocks: pa.StringArray, place: Place) -> Times:
+    """Add clock times, which may end in a zone. A row whose clock cannot be read has no time."""
+    texts, which = distinct(clocks)
+    seconds, stated = zip(*map(_read_clock, texts), strict=True)
+    times = replace(days, local=days.local + np.rint(seconds).astype("m8[s]")[which])
+    return with_zones(times, list(stated), which, place)
+
+
+def with_zones(
+    times: Times, stated: list[str], which: NDArray[np.int32], place: Place, usgs: bool = False
+) -> Times:
+    """Give each row the zone `stated[which[row]]`. If one is unsure, all keep their own clock."""
+    dated = ~np.isnat(times.local)
+    if not any(stated):
+        return times
+    zoned = np.array(list(map(bool, stated)))[which]
+    if not (zoned & dated).any():
+        return times
+    if (lacking := dated & ~zoned).any():
+        raise InputError(
+            f"{place(int(lacking.argmax()))}: this time has no time zone, but other rows have one. "
+            "Give all rows a zone, or none."
+        )
+    used = {stated[at].upper() for at in np.flatnonzero(np.bincount(which[dated]))}
+    beside = used | {zones.USGS} if usgs else used
+    offsets = {zone: zones.offset_of(zone, beside) for zone in sorted(used)}
+    if unsure := [zone for zone, offset in offsets.items() if offset is None]:
+        return replace(times, unknown_zone=unsure[0])
+    by_cell = np.array([offsets.get(zone.upper(), 0) for zone in stated], np.int32)
+    return replace(times, offsets=by_cell[which])
+
+
+def _by_pattern(cells: pa.StringArray, pattern: str, place: Place) -> Times:
+    zoned = pattern.lower().endswith("%z")
+    if zoned:
+        parts = pc.extract_regex(cells, rf"^(?P<time>.*?) ?(?P<zone>{_ZONE})$").flatten()
+        cells, zone_cells = (part.fill_null("") for part in parts)
     try:
-        parsed = pd.to_datetime(cells.to_pandas(), format=pattern, errors="coerce", utc=True)
+        plain = pattern[:-2].rstrip() if zoned else pattern
+        parsed = pd.to_datetime(cells.to_pandas(), format=plain, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise InputError(f"data.date_format={pattern} is no valid pattern: {error}") from error
-    return Times(from_index(pd.DatetimeIndex(parsed)).values, "%z" in pattern.lower())
+    if "%y" in pattern:
+        parsed = parsed.mask(parsed.dt.year > _latest_year(), parsed - pd.DateOffset(years=100))
+    times = from_index(pd.DatetimeIndex(parsed))
+    times = times if "%z" in plain.lower() else Times(times.local)
+    return with_zones(times, *distinct(zone_cells), place) if zoned else times
 
 
-def _iso(cells: pa.StringArray) -> Times | None:
+def _iso(cells: pa.StringArray, place: Place) -> Times | None:
     """The fast path."""
     for zone in (None, "UTC"):
-        with contextlib.suppress(pa.ArrowInvalid):
+        try:
             cells[:100].cast(pa.timestamp("s", zone))  # a failing cast is slow, so try a few first
-            return Times(cells.cast(pa.timestamp("s", zone)).to_numpy(), zone is not None)
+            stamps = cells.cast(pa.timestamp("s", zone)).to_numpy()
+        except pa.ArrowInvalid:
+            continue
+        if zone is None:
+            return Times(stamps)
+        if pc.all(pc.ends_with(cells, "Z")).as_py():
+            return Times(stamps, np.zeros(len(stamps), np.int32))
+        endings, which = distinct(pc.utf8_slice_codeunits(cells, -len("+00:00")))
+        stated = [re.findall(r"Z$|[-+][\d:]+$", ending)[-1] for ending in endings]
+        times = with_zones(Times(stamps), stated, which, place)
+        return replace(times, local=stamps + np.asarray(times.offsets, "m8[s]"))
     return None
 
 
-def _by_parts(cells: pa.StringArray, order: str | None, place: Callable[[int], str]) -> Times:
+def _by_parts(cells: pa.StringArray, hints: DateHints, place: Place) -> Times:
     """Dates and clock times repeat, so each distinct one is parsed once."""
-    spaced = pc.replace_substring_regex(cells, r"^(\d{8})[T _]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4")
-    spaced = pc.replace_substring_regex(spaced, r"^(\d{8})[T _]?(\d\d)(\d\d)", r"\1 \2:\3")
-    dates, clocks = (
-        part.dictionary_encode() for part in pc.extract_regex(spaced, _DATE_AND_CLOCK).flatten()
-    )
-    date_of, clock_of = dates.indices.to_numpy(), clocks.indices.to_numpy()
-    texts = dates.dictionary.to_pylist()
+    spaced = cells
+    if pc.any(pc.match_substring_regex(cells, r"^\d{8}")).as_py():
+        digits = r"^(\d{8})[T _/:-]?(\d\d):?(\d\d)"
+        spaced = pc.replace_substring_regex(spaced, digits + r"(\d\d)", r"\1 \2:\3:\4")
+        spaced = pc.replace_substring_regex(spaced, digits, r"\1 \2:\3")
+    dates, clocks = pc.extract_regex(spaced, _DATE_AND_CLOCK).flatten()
+    texts, which = distinct(dates)
     readings = {
         name: np.array([_read_date(text, ORDERS[name]) for text in texts], float)
-        for name in ([order] if order else ORDERS)
+        for name in ([hints.format] if hints.format else ORDERS)
     }
-    days, *rivals = _likeliest(readings, texts)
+    order, *rivals = _likeliest(readings, texts, hints)
+    days = readings[order]
     if rivals:
-        row = int(np.argmax((np.abs(days - rivals[0]) > 0)[date_of]))
+        row = int(np.argmax((np.abs(days - readings[rivals[0]]) > 0)[which]))
         raise InputError(
             f"{place(row)}: '{cells[row].as_py()}' could have the day or the month first, and no "
             "other row settles it. Set data.date_format=dayfirst or data.date_format=monthfirst."
         )
-    clock, offset = np.array([_read_clock(text) for text in clocks.dictionary.to_pylist()]).T
-    seconds = days[date_of] + (clock - np.nan_to_num(offset))[clock_of]
-    dated, zoned = ~np.isnan(seconds), ~np.isnan(offset)[clock_of]
-    if (utc := bool(zoned[dated].any())) and not zoned[dated].all():
-        row = int(np.argmax(dated & ~zoned))
-        raise InputError(
-            f"{place(row)}: '{cells[row].as_py()}' has no time zone, but other rows have one. "
-            "Give all rows a zone, or none."
-        )
-    return Times(np.rint(seconds).astype("M8[s]"), utc)
+    mattered = any(not np.array_equal(days, each, equal_nan=True) for each in readings.values())
+    times = Times(days.astype("M8[s]")[which], order=order if mattered else "")
+    return with_clock(times, clocks, place)
 
 
 def _likeliest(
-    readings: dict[str, NDArray[np.float64]], texts: list[str]
-) -> list[NDArray[np.float64]]:
-    """The readings that make dates of the most cells; two only if they truly differ."""
+    readings: dict[str, NDArray[np.float64]], texts: list[str], hints: DateHints
+) -> list[str]:
+    """The orders that make dates of the most cells; several only if they truly differ."""
     read = {name: np.sum(~np.isnan(days)) for name, days in readings.items()}
-    best = {name: readings[name] for name in read if read[name] == max(read.values())}
-    if max(read.values()) and "yearfirst" in best and len(best) > 1:
+    best = [name for name in read if read[name] == max(read.values())]
+    if len(best) == 1 or not max(read.values()):
+        return best[:1]
+    if hints.fallback in best:
+        return [hints.fallback]
+    if "yearfirst" in best:
         # 20-01-15 is a date either way, but the wrong way scatters a month over decades.
-        spans = {name: np.nanmax(days) - np.nanmin(days) for name, days in best.items()}
+        spans = {name: np.nanmax(readings[name]) - np.nanmin(readings[name]) for name in best}
         if 2 * spans.pop("yearfirst") < min(spans.values()):
-            return [best["yearfirst"]]
-        del best["yearfirst"]
-    first, *others = best.values()
+            return ["yearfirst"]
+        best.remove("yearfirst")
+    if hints.monthly:
+        days = {name: pd.DatetimeIndex(readings[name].astype("M8[s]")).day for name in best}
+        best = [name for name in best if days[name].nunique() == 1] or best
+    first, *others = best
     if any(re.fullmatch(r"\d\d?\. ?\d\d?\. ?\d+", text) for text in texts[:5]):
         return [first]  # where dates are written with points, the day comes first
-    return [first, *(days for days in others if not np.array_equal(days, first, equal_nan=True))]
+    same = [np.array_equal(readings[name], readings[first], equal_nan=True) for name in others]
+    return [first] if all(same) else best
 
 
 def _read_date(text: str, order: str) -> int | None:
     """Seconds since 1970. `order` matters only where the text does not show its own."""
-    if found := re.fullmatch(r"(\d{4})(?:(\d\d)(?:(\d\d)[T _]?(\d\d)?)?)?", text):
+    if found := re.fullmatch(r"(\d{4})(?:(\d\d)(?:(\d\d)[T _/:-]?(\d\d)?)?)?", text):
         year, month, day, hour = found.groups()
     elif found := _DATE.fullmatch(text):
         *fields, hour = found.groups()
@@ -177,14 +242,14 @@ def _read_date(text: str, order: str) -> int | None:
         year, month, day = by_role["y"], by_role["m"], by_role.get("d")
         if len(year) != 4 and (len(year) != 2 or not (day or named)):
             return None
+        if day == "00" and len(year) == 4 and order == "ymd":  # a whole month, in GRDC's files
+            day = None
     else:
         return None
     try:
-        if len(year) == 2:  # the latest such year that is not in the future
-            year = 2000 + int(year) - 100 * (2000 + int(year) > datetime.date.today().year + 1)
-        if name := _MONTH.match(month or ""):
-            month = name.lastindex
-        date = datetime.date(int(year), int(month or 1), int(day or 1))
+        if len(year) == 2:
+            year = _latest_year() - (_latest_year() - int(year)) % 100
+        date = datetime.date(int(year), month_number(month or "") or int(month or 1), int(day or 1))
     except ValueError:
         return None
     if int(hour or 0) > 24:
@@ -192,15 +257,22 @@ def _read_date(text: str, order: str) -> int | None:
     return (date.toordinal() - _EPOCH) * 86_400 + 3600 * int(hour or 0)
 
 
-def _read_clock(text: str) -> tuple[float, float]:
-    """Seconds since midnight (NaN if unreadable), and the zone's offset (NaN if there is none)."""
+def _latest_year() -> int:
+    """A two-digit year is the latest such year up to next year."""
+    return datetime.date.today().year + 1
+
+
+def _read_clock(text: str) -> tuple[float, str]:
+    """Seconds since midnight, or NaN if unreadable, and the zone as it is written."""
     if not (found := CLOCK.fullmatch(text or "0:00")):
-        return np.nan, np.nan
-    hour, minute, second, half, zone, sign, east_hours, east_minutes = found.groups()
+        return np.nan, ""
+    hour, minute, second, half, zone = found.groups()
     hours = int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)
-    if hours > 24 or int(minute) > 59 or (zone and zone.upper() not in ZONES):
-        return np.nan, np.nan
-    offset = 3600.0 * ZONES[zone.upper()] if zone else np.nan
-    if sign:
-        offset = int(f"{sign}1") * (3600 * int(east_hours) + 60 * int(east_minutes or 0))
-    return 3600 * hours + 60 * int(minute) + float((second or "0").replace(",", ".")), offset
+    if hours > 24 or int(minute) > 59:
+        return np.nan, ""
+    return 3600 * hours + 60 * int(minute) + float((second or "0").replace(",", ".")), zone or ""
+
+
+def clock_seconds(text: str) -> float:
+    """A clock time as seconds since midnight; NaN for any other text."""
+    return _read_clock(text)[0] if text else np.nan

@@ -1,12 +1,14 @@
 """Rows of one time become one row, within a file and across files."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import permutations
 
 import pandas as pd
 
 from harness.data.grid import when
 from harness.data.reading.table import Table
+from harness.data.reading.zones import Clock
 from harness.errors import InputError
 
 
@@ -23,8 +25,9 @@ def one_row_per_time(frame: pd.DataFrame, repeated: str) -> pd.DataFrame:
         others = f" So do rows of {len(times) - 1:,} other times." if len(times) > 1 else ""
         raise InputError(
             f"rows of {when(times[0])} disagree: '{name}' is {low.at[times[0], name]:.10g} and "
-            f"{high.at[times[0], name]:.10g}.{others} If they are different stations, give each a "
-            "file or a column of its own; otherwise set data.repeated to first, last or mean."
+            f"{high.at[times[0], name]:.10g}.{others} If they are readings of one series, set "
+            "data.repeated to first, last or mean. If they are different series, give each a file "
+            "or a column of its own."
         )
     merged = low if repeated == "stop" else groups.agg(repeated)
     return pd.concat([frame[~again], merged]).sort_index()
@@ -32,6 +35,7 @@ def one_row_per_time(frame: pd.DataFrame, repeated: str) -> pd.DataFrame:
 
 def join(tables: Sequence[Table], repeated: str) -> Table:
     """Files that share columns continue each other; the others stand side by side."""
+    _check_zones(tables)
     tables = _told_apart(tables)
     parts: list[pd.DataFrame] = []
     for table in tables:
@@ -48,6 +52,12 @@ def join(tables: Sequence[Table], repeated: str) -> Table:
     if len({table.utc for table in tables}) > 1:
         local = ", ".join(table.name for table in tables if not table.utc)
         notes.append(f"The times in {local} have no zone, and were taken as UTC like the others.")
+    clocks: dict[str, Clock] = {}
+    for table in tables:
+        for name, clock in table.clocks.items():
+            clocks[name] = clocks[name].with_rows_of(clock) if name in clocks else clock
+    conventions = {pair for table in tables for pair in table.conventions.items()}
+    opinions = Counter(key for key, _ in conventions)
     return Table(
         "+".join(table.name for table in tables[:3]) + "+more" * (len(tables) > 3),
         tuple(parts),
@@ -55,7 +65,22 @@ def join(tables: Sequence[Table], repeated: str) -> Table:
         units={name: unit for table in tables for name, unit in table.units.items()},
         words=tuple(dict.fromkeys(name for table in tables for name in table.words)),
         notes=tuple(notes),
+        conventions={key: value for key, value in sorted(conventions) if opinions[key] == 1},
+        clocks=clocks,
+        unknown_zone=max(table.unknown_zone for table in tables),
+        picked_by=tuple(key for table in tables for key in table.picked_by),
     )
+
+
+def _check_zones(tables: Sequence[Table]) -> None:
+    """A file whose zone is unsure joins only files that keep the same clock, or state none."""
+    for one, other in permutations(tables, 2):
+        if one.unknown_zone and (other.utc or other.unknown_zone not in ("", one.unknown_zone)):
+            raise InputError(
+                f"The times of {one.name} are in {one.unknown_zone}, which does not name one zone "
+                f"for certain, so they cannot be joined with those of {other.name}. In that file, "
+                f"replace {one.unknown_zone} by its offset from UTC, such as +08:00 or -06:00."
+            )
 
 
 def _told_apart(tables: Sequence[Table]) -> list[Table]:
@@ -81,7 +106,6 @@ def _told_apart(tables: Sequence[Table]) -> list[Table]:
     for number, table in enumerate(tables, 1):
         unique = [other.name for other in tables].count(table.name) == 1
         prefix = table.name if unique else f"{table.name}{number}"
-        names = {name: f"{prefix}.{name}" for name in clashing}
-        units = {names.get(name, name): unit for name, unit in table.units.items()}
-        renamed.append(replace(table, parts=(table.parts[0].rename(columns=names),), units=units))
+        names = {name: f"{prefix}.{name}" if name in clashing else name for name in table.columns}
+        renamed.append(table.only(names))
     return renamed

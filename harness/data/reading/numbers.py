@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from harness.data.reading.raw import RawTable
 from harness.errors import InputError
 
 UNIT = (
@@ -19,7 +20,7 @@ UNIT = (
 )
 _NUMBER = re.compile(
     r"""(?:'|=")?(?P<sign>[-+−–]?)\s?"""
-    r"(?P<digits>\d{1,3}(?:[\s'\u2019\ufffd]\d{3})+(?:[.,]\d*)?|[.,]?\d[\d.,]*)"
+    r"(?P<digits>\d{1,3}(?:[\s'\u2019]\d{3})+(?:[.,]\d*)?|[.,]?\d[\d.,]*)"
     rf"""(?P<exponent>[ed][-+]?\d+)?"?(?:\s*{UNIT})?\*?(?:\s+#.*)?""",
     re.IGNORECASE,
 )
@@ -27,7 +28,10 @@ _BOOKKEEPING = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")  # spreadsheets' ways to 
 _CODE = re.compile(r"-?99+(\.9+)?|-9(\.9+)?|(-|[78])([78])\2+(\.\2+)?|-?3276[78]|65535|.*e\+[23]\d")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _OTHER = {".": ",", ",": "."}
+_MARKS = {".": "point", ",": "comma"}
 _GROUPED = {m: re.compile(rf"[1-9]\d{{0,2}}(\{m}\d{{3}})+(\{_OTHER[m]}\d*)?") for m in _OTHER}
+
+MOST_UNDECODED = 10  # numbers in a column; more would leave it without its largest values
 
 # What a cell shows about a mark: (".", "decimal"), (",", "groups") or, for 1,234, (",", "either").
 Use = tuple[str, str]
@@ -39,6 +43,7 @@ class Numbers:
     missing: Counter[str]  # the words and codes that were read as missing
     is_text: bool  # there are words, and not one number
     bracketed: bool  # (1.5) was read as -1.5, though some agencies mean an estimate by it
+    marks: dict[str, str]  # what its points and commas are, as {"comma": "decimal"}
 
 
 def is_number(cell: str) -> bool:
@@ -51,45 +56,66 @@ def looks_like_code(value: float) -> bool:
 
 
 def to_numbers(
-    columns: Mapping[str, pa.Array],
-    codes: Sequence[float | str],
-    decimal: str | None,
-    semicolons: bool,
-    place: Callable[[int], str],
+    raw: RawTable, codes: Sequence[float | str], decimal: str | None, fallback: Mapping[str, str]
 ) -> dict[str, Numbers]:
-    """Columns of text or numbers, in time order, as floats. `place` names a row for errors."""
-    texts = [column for column in columns.values() if pa.types.is_string(column.type)]
-    commas = decimal == "comma" or any(_has_decimal_comma(column) for column in texts)
-    plain = {name: _cast(column, commas) for name, column in columns.items()}
-    spelt = {name: _Spelt(columns[name]) for name in columns if plain[name] is None}
+    """Columns of text or numbers as floats.
+
+    Args:
+        raw: The columns, in time order.
+        codes: The numbers that stand for a gap.
+        decimal: "point" or "comma", if the user has said which is the decimal mark.
+        fallback: An earlier table's `marks`, for cells that nothing in this one settles.
+    """
+    texts = [column for column in raw.cells.values() if pa.types.is_string(column.type)]
+    commas = decimal == "comma" or fallback.get("point") == "groups"
+    commas = commas or any(_has_decimal_comma(column) for column in texts)
+    plain = {name: _cast(column, commas) for name, column in raw.cells.items()}
+    spelt = {name: _Spelt(raw.cells[name]) for name in plain if plain[name] is None}
     numeric_codes = [float(parsed[0]) for code in codes if (parsed := _parse(str(code)))]
     numbers = {}
     for name, values in plain.items():
         missing: Counter[str] = Counter()
+        marks = {}
         if values is None:
-            column = spelt[name]
-            groups = set()
-            for mark in _OTHER:
-                if (row := column.first.get((mark, "either"))) is None:
-                    continue
-                use = _decide(mark, row, column, list(spelt.values()), decimal, semicolons)
-                if not use:
-                    cell = columns[name][row].as_py()
-                    raise InputError(
-                        f"{place(row)}: '{cell}' in column '{name}' could have a decimal mark or a "
-                        "thousands separator. Set data.decimal=point or data.decimal=comma."
-                    )
-                groups |= {mark} if use == "groups" else set()
-            values, missing = column.values(groups), column.words()
+            marks = _marks(name, spelt, raw, decimal, fallback)
+            groups = {mark for mark in _MARKS if marks.get(_MARKS[mark]) == "groups"}
+            values, missing = spelt[name].values(groups), spelt[name].words()
         is_text = bool(missing) and bool(np.isnan(values).all())
-        # The tolerance is for codes that were once stored in single precision.
-        for code in (*numeric_codes, np.inf, -np.inf):
-            if count := int((coded := np.isclose(values, code, rtol=1e-7, atol=0)).sum()):
-                missing[f"{code:.10g}"] += count
-                values = np.where(coded, np.nan, values)
+        if not is_text:
+            _check_decoded(name, missing, len(values))
+        values = _without_codes(values, numeric_codes, missing)
         bracketed = name in spelt and spelt[name].bracketed
-        numbers[name] = Numbers(values, missing, is_text, bracketed)
+        numbers[name] = Numbers(values, missing, is_text, bracketed, marks)
     return numbers
+
+
+def _without_codes(
+    values: NDArray[np.float64], codes: list[float], missing: Counter[str]
+) -> NDArray[np.float64]:
+    """Make the codes and infinities NaN, and count them in `missing`."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    for code in (*codes, np.inf, -np.inf):
+        if not low - 1 <= code <= high + 1 and not np.isclose([low, high], code).any():
+            continue
+        # The tolerance is for codes that were once stored in single precision.
+        if count := int((coded := np.isclose(values, code, rtol=1e-7, atol=0)).sum()):
+            missing[f"{code:.10g}"] += count
+            values = np.where(coded, np.nan, values)
+    return values
+
+
+def _check_decoded(name: str, words: Counter[str], n_rows: int) -> None:
+    undecoded = [word for word in words if "\ufffd" in word and is_number(_undamaged(word))]
+    count = sum(words[word] for word in undecoded)
+    if count > max(MOST_UNDECODED, n_rows / 100):
+        raise InputError(
+            f"{count:,} numbers in '{name}', such as {undecoded[0]}, hold a character that could "
+            "not be decoded. Set data.encoding to the file's, such as cp1252."
+        )
+
+
+def _undamaged(word: str) -> str:
+    return word.strip("'").replace("\ufffd", "")
 
 
 class _Spelt:
@@ -123,12 +149,46 @@ class _Spelt:
         return Counter({f"'{cell[:20]}'": n for cell, parsed, n in counts if cell and not parsed})
 
 
+def _marks(
+    name: str,
+    spelt: Mapping[str, _Spelt],
+    raw: RawTable,
+    decimal: str | None,
+    fallback: Mapping[str, str],
+) -> dict[str, str]:
+    """Whether a column's points, and its commas, are "decimal" or "groups", where it has any."""
+    column, marks = spelt[name], {}
+    for mark, called in _MARKS.items():
+        shown = [use for use in ("decimal", "groups") if column.shows(mark, use)]
+        if (row := column.first.get((mark, "either"))) is None:
+            marks |= {called: shown[0]} if len(shown) == 1 else {}
+        elif decimal:
+            marks[called] = "decimal" if called == decimal else "groups"
+        else:
+            table, semicolons = list(spelt.values()), raw.delimiter == ";"
+            marks[called] = _decide(mark, row, column, table, semicolons, fallback.get(called))
+            if not marks[called]:
+                raise InputError(
+                    f"{raw.place(row)}: '{raw.cells[name][row]}' in column '{name}' could have a "
+                    "decimal mark or a thousands separator. Set data.decimal=point or "
+                    "data.decimal=comma."
+                )
+    return marks
+
+
 def _decide(
-    mark: str, row: int, column: _Spelt, table: list[_Spelt], decimal: str | None, semicolons: bool
+    mark: str, row: int, column: _Spelt, table: list[_Spelt], semicolons: bool, before: str | None
 ) -> str:
-    """Whether the mark in a cell such as 1,234 is "decimal" or "groups"; nothing if unclear."""
-    if decimal:
-        return "decimal" if mark == {"point": ".", "comma": ","}[decimal] else "groups"
+    """Whether the mark in a cell such as 1,234 is "decimal" or "groups"; nothing if unclear.
+
+    `before` is what it was in an earlier table, and holds unless a cell here shows otherwise.
+    """
+    if before:
+        opposite = "groups" if before == "decimal" else "decimal"
+        if not any(
+            each.shows(mark, opposite) or each.shows(_OTHER[mark], before) for each in table
+        ):
+            return before
 
     def evidence(by_row: float) -> str:
         for scope in ([column], table):

@@ -34,6 +34,7 @@ class Table:
     conventions: dict[str, str] = field(default_factory=dict)
     clocks: dict[str, Clock] = field(default_factory=dict)  # of each column that came with zones
     unknown_zone: str = ""  # an abbreviation such as CST; the index holds the file's own clock
+    picked_by: tuple[str, ...] = ()  # the keys of data.where that it has
 
     @property
     def columns(self) -> list[str]:

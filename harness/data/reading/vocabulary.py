@@ -28,13 +28,15 @@ _WORDS = {
     r"|^(site|stations?|stn|gau?ge|basin|catchment|location|well|sensor|param\w*|variable|ts"
     r"|estac\w+|messstellen?|monitoring location)"
     r"( ?(id|no|nr|num|number|nummer|name|code|cd|codigo|type))?$",
+    "unit": r"^units?( of measure| name| code)?$",
     "counter": r"^(\d+|n|i|row|index|idx|record|rec|unnamed.*)?$",
-    "time": r"\w*(date|time|datum|zeit|fecha|날짜|일시|日)\w*|^(data|day|month|year|t|jour|dia)$"
-    r"|^(yy|yyyy\w*|yr|wy|water year|jahr|annee|ano)",
+    "time": r"(?!up|vali)\w*(date|time|datum|zeit|fecha|날짜|일시|日)\w*"
+    r"|^(data|day|month|year|t|jour|dia)$|^(yy|yyyy\w*|yr|wy|water year|jahr|annee|ano)",
     "date": r"^(dates?|datum|fecha|data|date ?time|time ?stamp|날짜|日付)$",
     # What a line of a preamble is about, in its first cell.
     "preamble": r"station\w*|site|name|river|units?|source|zone|step|interval|format|series"
-    r"|param\w*|variable|export\w*|created|period|area|lat\w*|lon\w*|type|description|comments?",
+    r"|param\w*|variable|export\w*|created|period|area|lat\w*|lon\w*|type|description|comments?"
+    r"|range|first|last|updated?|download\w*|retrieved|generated",
 }
 # The parts of a date, each as a whole name.
 DATE_PARTS = {
@@ -46,6 +48,11 @@ DATE_PARTS = {
     "day of year": r"doy|yday|day of (the )?year|dayofyear|j(ulian)? ?day|julian|jd",
     "hour": r"hour|hr|hh|hhmm|time|stunde|heure|hora|ora|시|時",
     "minute": r"minute|min|mi|mn",
+}
+PART_RANGES = {
+    **dict.fromkeys(("water year", "year"), (0, 2199)),
+    **{"month": (1, 12), "day": (1, 366), "day of year": (1, 366)},
+    **{"hour": (0, 2400), "minute": (0, 59)},
 }
 _MONTHS = (  # how they start in English, German, French, Spanish, Portuguese, Italian and Dutch
     *("jan|ene|gen", "fe[bv]", "ma[r\ufffd]|m\ufffdr|mrz|mrt|maa", "a[pvb]r", "ma[yig]|mei"),

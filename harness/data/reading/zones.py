@@ -1,5 +1,6 @@
 """Time zones: what their abbreviations mean, and the clock that a file's stamps were read from."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -27,10 +28,13 @@ AMBIGUOUS = {
 }
 
 
-def hours_east(zone: str, beside: Collection[str]) -> float | None:
-    """The offset of an abbreviation, given the others in its file; None if that is unsure."""
+def offset_of(zone: str, beside: Collection[str]) -> int | None:
+    """Seconds east of UTC, given the other abbreviations in the file; None if that is unsure."""
+    if found := re.search(r"([-+])(\d\d?):?(\d\d)?$", zone):
+        return int(f"{found[1]}1") * (3600 * int(found[2]) + 60 * int(found[3] or 0))
     meanings = [hours for other, hours in AMBIGUOUS.get(zone, {}).items() if other in beside]
-    return meanings[0] if meanings else HOURS_EAST.get(zone)
+    hours = meanings[0] if meanings else HOURS_EAST.get(zone)
+    return None if hours is None else round(3600 * hours)
 
 
 def is_zone(cell: str) -> bool:
@@ -49,6 +53,11 @@ class Clock:
         """From the sorted stamps of a file's rows, and the offset of each."""
         changes = np.concatenate([[0], 1 + np.flatnonzero(np.diff(offsets))])
         return cls(tuple(utc[changes].tolist()), tuple(offsets[changes].tolist()))
+
+    def with_rows_of(self, other: "Clock") -> "Clock":
+        """The clock of a record that another file continues."""
+        changes = sorted(zip(self.since + other.since, self.offsets + other.offsets, strict=True))
+        return Clock(*zip(*changes, strict=True))
 
     def local(self, utc: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
         return utc + self._offset(utc, np.array(self.since))
