@@ -5,23 +5,25 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dsyrk
+from scipy.linalg.blas import dsyrk, ssyrk
 from scipy.linalg.lapack import dposv
 
 import harness
 
-_JACOBIAN_FLOATS = 2**17  # in one piece, which then stays in the processor's cache
-_FEWEST_ROWS = 256
+_JACOBIAN_FLOATS = 2**22  # held at once
+# J'J grows with the rows. A damping above this much per row dwarfs the rounding of float32, in
+# which the product is twice as fast.
+_SAFE_DAMPING = 1e-5
 
 
 class Linearization:
-    """The errors near `w`. It costs one Jacobian, and then serves any damping.
+    """The errors near `w`. It costs one Jacobian, and then serves any damping from `mu` up.
 
     With fewer rows than weights, the same step comes from the smaller system (JJ' + mu I) x = e,
     as J'x.
     """
 
-    def __init__(self, objective: harness.Objective, w: Any) -> None:
+    def __init__(self, objective: harness.Objective, w: Any, mu: float) -> None:
         self._w, self._jacobian = w, None
         self._unit = objective.loss_scale
         if objective.n_rows < objective.dim:
@@ -31,10 +33,10 @@ class Linearization:
             return
         self._matrix = np.zeros((objective.dim, objective.dim), order="F")
         self._right = np.zeros(objective.dim)
+        syrk = ssyrk if mu > _SAFE_DAMPING * objective.n_rows else dsyrk
         for rows in _pieces(objective):
             errors, jacobian = objective.jacobian(w, rows)
-            jacobian = jacobian.astype(np.float64)
-            self._matrix = dsyrk(1.0, jacobian.T, 1.0, self._matrix, overwrite_c=True)
+            self._matrix += syrk(1.0, jacobian.T)
             self._right += errors @ jacobian
 
     def damped_minimum(self, mu: float) -> Any:
@@ -49,7 +51,7 @@ class Linearization:
 
 def _pieces(objective: harness.Objective) -> Iterator[Any]:
     """Each piece's rows. A model that runs through its whole record gives all of them at once."""
-    size = max(_FEWEST_ROWS, _JACOBIAN_FLOATS // objective.dim)
+    size = max(1, _JACOBIAN_FLOATS // objective.dim)
     if objective.full_batch:
         yield None
     else:

@@ -33,7 +33,7 @@ class LevenbergMarquardt:
         w, mu = objective.initial(1)[0], self.mu
         lowest, linearization = objective.loss(w), None
         while mu <= self.mu_max:
-            linearization = linearization or Linearization(objective, w)
+            linearization = linearization or Linearization(objective, w, mu)
             trial = linearization.damped_minimum(mu)
             if trial is not None and (loss := objective.loss(trial, lowest)) < lowest:
                 w, lowest, linearization = trial, loss, None

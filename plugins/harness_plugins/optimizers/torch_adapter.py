@@ -7,13 +7,24 @@ import inspect
 import math
 from dataclasses import dataclass, fields
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import harness
 from harness import Range, setting
 
 BATCHES_PER_EPOCH, SMALLEST_DEFAULT_BATCH = 32, 16
 _DESCENT_SETTINGS = {"lr", "weight_decay"}  # which a compiled rule need not know about
+
+
+class Rates(NamedTuple):
+    """A method's learning rates where `lr` is null.
+
+    A conceptual model's few parameters start anywhere in their box, and a step costs a run of the
+    model for each of them, so they need far longer steps than a network's weights.
+    """
+
+    network: float
+    conceptual: float
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,7 @@ class TorchAdapter:
     options: dict[str, Any] = setting({}, "Further arguments for the torch class")
 
     torch_class: ClassVar[str]
+    rates: ClassVar[Rates | None] = None
     # The flat vector is one tensor, which is the fastest, unless the method needs the layers.
     per_layer: ClassVar[bool] = False
     needs_gradient = True
@@ -48,8 +60,13 @@ class TorchAdapter:
     def path(self) -> str:
         return getattr(self, "class_path", None) or f"torch.optim.{self.torch_class}"
 
-    def used(self, dim: int, n_rows: int, full_batch: bool = False) -> dict[str, Any]:
-        return {"batch_size": self.rows_per_step(n_rows, full_batch)}
+    def used(
+        self, dim: int, n_rows: int, full_batch: bool = False, confined: bool = False
+    ) -> dict[str, Any]:
+        used: dict[str, Any] = {"batch_size": self.rows_per_step(n_rows, full_batch)}
+        if lr := self.arguments(confined).get("lr"):
+            used["lr"] = lr
+        return used
 
     def check(self, dim: int) -> None:
         if self.options or hasattr(self, "class_path"):
@@ -60,8 +77,8 @@ class TorchAdapter:
     def minimize(self, objective: harness.Objective, rng: Any) -> None:
         from harness_plugins.optimizers.torch_loop import drive
 
-        schedule = self._schedule(objective)
-        drive(objective, rng, self.path, self.arguments(), per_layer=self.per_layer, **schedule)
+        arguments, schedule = self.arguments(objective.confined), self._schedule(objective)
+        drive(objective, rng, self.path, arguments, per_layer=self.per_layer, **schedule)
 
     def rows_per_step(self, n_rows: int, full_batch: bool = False) -> int:
         if full_batch:
@@ -70,10 +87,12 @@ class TorchAdapter:
             return min(n_rows, max(SMALLEST_DEFAULT_BATCH, math.ceil(n_rows / BATCHES_PER_EPOCH)))
         return min(n_rows, self.batch_size or n_rows)
 
-    def arguments(self) -> dict[str, Any]:
-        """The keyword arguments for the torch class."""
+    def arguments(self, confined: bool = False) -> dict[str, Any]:
+        """The keyword arguments for the torch class; if `confined`, for a conceptual model."""
         ours = {field.name for field in fields(TorchAdapter)} | {"compiled", "class_path"}
         own = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in ours}
+        if self.rates and own["lr"] is None:
+            own["lr"] = self.rates.conceptual if confined else self.rates.network
         return {**{name: value for name, value in own.items() if value is not None}, **self.options}
 
     def _schedule(self, objective: harness.Objective) -> dict[str, Any]:
@@ -94,7 +113,7 @@ class CompiledAdapter(TorchAdapter):
         rule = getattr(gradient_rules, self.path.removeprefix("torch.optim.").lower(), None)
         if rule is None or self.options or not self.compiled:
             return super().minimize(objective, rng)
-        arguments = self.arguments()
+        arguments = self.arguments(objective.confined)
         _run, *names = inspect.signature(rule).parameters
         if not {"lr", *names} <= arguments.keys() <= {*_DESCENT_SETTINGS, *names}:
             return super().minimize(objective, rng)

@@ -5,14 +5,18 @@ from typing import Any, Literal
 
 import harness
 from harness import Range, setting
-from harness_plugins.optimizers.torch_adapter import CompiledAdapter, TorchAdapter
+from harness_plugins.optimizers.torch_adapter import CompiledAdapter, Rates, TorchAdapter
 
 _RATE_SPAN = 30  # tuning tries rates up to this many times the default, and as many times below it
 
 
-def _rate(default: float, description: str = "The learning rate") -> float:
-    space = Range(default / _RATE_SPAN, default * _RATE_SPAN, log=True)
-    return setting(default, description, above=0, tune=space)
+def _rate(rates: Rates, description: str = "The learning rate") -> float | None:
+    description += f"; by default {rates.network:g}"
+    if rates.conceptual != rates.network:
+        description += f", and {rates.conceptual:g} for a conceptual model"
+    highest = max(rates.network * _RATE_SPAN, 3 * rates.conceptual)
+    space = Range(rates.network / _RATE_SPAN, highest, log=True)
+    return setting(None, description, above=0, tune=space)
 
 
 def _all_rows() -> int:
@@ -39,7 +43,8 @@ def _amsgrad() -> bool:
 class SGD(CompiledAdapter):
     """Gradient descent on mini-batches."""
 
-    lr: float = _rate(0.1)
+    rates = Rates(network=0.1, conceptual=0.3)
+    lr: float | None = _rate(rates)
     momentum: float = _momentum()
     nesterov: bool = setting(False, "Whether the momentum is Nesterov's")
     weight_decay: float = _weight_decay()
@@ -55,14 +60,16 @@ class GD(SGD):
     """Gradient descent on all rows."""
 
     batch_size: int | None = _all_rows()
-    lr: float = _rate(0.3)
+    rates = Rates(network=0.3, conceptual=0.3)
+    lr: float | None = _rate(rates)
 
 
 @dataclass(frozen=True)
 class ASGD(CompiledAdapter):
     """torch's ASGD. The run keeps its iterate, as torch's own parameters do, not its average."""
 
-    lr: float = _rate(0.1)
+    rates = Rates(network=0.1, conceptual=0.3)
+    lr: float | None = _rate(rates)
     lambd: float = setting(1e-4, "How fast the rate and the weights shrink", minimum=0)
     alpha: float = setting(0.75, "The power with which the rate falls", minimum=0)
     weight_decay: float = _weight_decay()
@@ -73,7 +80,8 @@ class ASGD(CompiledAdapter):
 class Adagrad(CompiledAdapter):
     """Adagrad (Duchi, Hazan and Singer, 2011)."""
 
-    lr: float = _rate(0.03)
+    rates = Rates(network=0.03, conceptual=0.3)
+    lr: float | None = _rate(rates)
     eps: float = _eps(1e-10)
     lr_decay: float = setting(0.0, "torch's own decay of the rate, for each step", minimum=0)
     weight_decay: float = _weight_decay()
@@ -84,7 +92,8 @@ class Adagrad(CompiledAdapter):
 class RMSprop(CompiledAdapter):
     """RMSprop (Tieleman and Hinton, 2012)."""
 
-    lr: float = _rate(0.001)
+    rates = Rates(network=0.001, conceptual=0.05)
+    lr: float | None = _rate(rates)
     eps: float = _eps(1e-8)
     alpha: float = setting(0.99, "The share of the mean square that is kept", minimum=0, below=1)
     momentum: float = _momentum()
@@ -97,7 +106,8 @@ class RMSprop(CompiledAdapter):
 class Adadelta(CompiledAdapter):
     """Adadelta (Zeiler, 2012)."""
 
-    lr: float = _rate(1.0)
+    rates = Rates(network=1.0, conceptual=1.0)
+    lr: float | None = _rate(rates)
     eps: float = _eps(1e-6)
     rho: float = setting(0.9, "The share of the mean squares that is kept", minimum=0, maximum=1)
     weight_decay: float = _weight_decay()
@@ -106,7 +116,8 @@ class Adadelta(CompiledAdapter):
 
 @dataclass(frozen=True)
 class _Moments(CompiledAdapter):
-    lr: float = _rate(0.003)
+    rates = Rates(network=0.003, conceptual=0.1)
+    lr: float | None = _rate(rates)
     eps: float = _eps(1e-8)
     betas: tuple[float, float] = setting(
         (0.9, 0.999), "The shares of the two moments that are kept", minimum=0, below=1
@@ -142,6 +153,8 @@ class NAdam(_Moments):
 class Adamax(_Moments):
     """Adam on the infinity norm (Kingma and Ba, 2015)."""
 
+    rates = Rates(network=0.003, conceptual=0.3)
+    lr: float | None = _rate(rates)
     torch_class = "Adamax"
 
 
@@ -149,6 +162,8 @@ class Adamax(_Moments):
 class RAdam(_Moments):
     """Rectified Adam (Liu et al., 2020)."""
 
+    rates = Rates(network=0.003, conceptual=0.3)
+    lr: float | None = _rate(rates)
     torch_class = "RAdam"
 
 
@@ -157,7 +172,8 @@ class Rprop(CompiledAdapter):
     """Resilient backpropagation (Riedmiller and Braun, 1993), on all rows."""
 
     batch_size: int | None = _all_rows()
-    lr: float = _rate(0.01, "The first step size")
+    rates = Rates(network=0.01, conceptual=0.1)
+    lr: float | None = _rate(rates, "The first step size")
     etas: tuple[float, float] = setting(
         (0.5, 1.2), "The factors on a step size when its sign changes, and when it holds", above=0
     )
@@ -175,7 +191,8 @@ class Rprop(CompiledAdapter):
 class Adafactor(TorchAdapter):
     """Adafactor (Shazeer and Stern, 2018)."""
 
-    lr: float = _rate(0.01)
+    rates = Rates(network=0.01, conceptual=0.1)
+    lr: float | None = _rate(rates)
     torch_class, per_layer = "Adafactor", True
 
 
@@ -183,7 +200,8 @@ class Adafactor(TorchAdapter):
 class Muon(TorchAdapter):
     """Muon (Jordan et al., 2024). It takes only matrices, so a bias counts as one row."""
 
-    lr: float = _rate(0.001)
+    rates = Rates(network=0.001, conceptual=0.03)
+    lr: float | None = _rate(rates)
     weight_decay: float = _weight_decay()
     torch_class, per_layer = "Muon", True
 
