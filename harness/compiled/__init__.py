@@ -69,6 +69,7 @@ from harness.compiled.tiles import (
     at_most,
     height,
     load,
+    row_sums,
     select,
     spread,
     sqrt,

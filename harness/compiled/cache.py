@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 
 # These teach numba new types and operators, which no function reads by name.
 _EXTENSIONS = ("tiles.py", "memory.py", "elementary.py")
@@ -39,7 +40,13 @@ class DiskCache(NullCache):
             return NullCache()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        return self._files.load_overload(signature, context)
+        is_bundled = self._function.__module__.startswith(("harness.", "harness_plugins."))
+        if not is_bundled or isinstance(self._files, NullCache):
+            return self._files.load_overload(signature, context)
+        # numba would first import all that it can compile, SciPy included. The bundled kernels
+        # need only its memory manager.
+        rtsys.initialize(context)
+        return self._files._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # such as a full disk

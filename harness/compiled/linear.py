@@ -1,14 +1,16 @@
 """Vector and matrix routines on tiles. A matrix is a tuple (pointer, row stride)."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from harness.compiled.jit import inline, routine
-from harness.compiled.memory import address
+from harness.compiled.memory import address, as_variables
 from harness.compiled.tiles import (
     LANES,
     WIDE,
+    at_least,
     height,
     load,
     spread,
@@ -72,7 +74,7 @@ def transpose(source: Any, target: Any, rows: int, columns: int) -> None:
 @inline
 def _fill(zero: Any, row: int, rows: int, column: int, count: Any, operands: Any) -> int:
     """Fill a strip of the product with tiles shaped like `zero`; returns the first row left."""
-    (out, out_stride), (start, start_stride), left, (right, right_stride), depth = operands
+    (out, out_stride), (start, start_stride), left, (right, right_stride), depth, floor = operands
     a, a_stride, a_step = left
     while row + height(zero) <= rows:
         total = zero
@@ -81,42 +83,50 @@ def _fill(zero: Any, row: int, rows: int, column: int, count: Any, operands: Any
         for k in range(depth):
             factors = spread(zero, a + (row * a_stride + k * a_step), a_stride)
             total += factors * load(zero, right + (k * right_stride + column), 0, None, count)
+        total = at_least(total, floor)
         store(total, out + (row * out_stride + column), out_stride, None, count)
         row += height(zero)
     return row
 
 
 @routine
-def _multiply(operands: Any, rows: int, columns: int) -> None:
+def _multiply(task: Any) -> None:
+    operands, rows, columns = task
     # Tiles of one row are slow, so those of five leave a multiple of four rows where they can.
     by_four, top = 4 * (-rows % 5), np.int64(0)
     by_five = rows - by_four if by_four <= rows else rows
-    wide = columns - columns % (WIDE * LANES)
-    for column in range(0, wide, WIDE * LANES):
+    column = top
+    while columns - column >= WIDE * LANES:
         row = _fill(zeros(5, WIDE), top, by_five, column, None, operands)
         row = _fill(zeros(4, WIDE), row, rows, column, None, operands)
         _fill(zeros(1, WIDE), row, rows, column, None, operands)
-    for column in range(wide, columns, LANES):
+        column += WIDE * LANES
+    while WIDE > 2 and columns - column > LANES:
+        row = _fill(zeros(5, 2), top, by_five, column, columns - column, operands)
+        row = _fill(zeros(4, 2), row, rows, column, columns - column, operands)
+        _fill(zeros(1, 2), row, rows, column, columns - column, operands)
+        column += 2 * LANES
+    while column < columns:
         row = _fill(zeros(8, 1), top, rows, column, columns - column, operands)
         row = _fill(zeros(2, 1), row, rows, column, columns - column, operands)
         _fill(zeros(1, 1), row, rows, column, columns - column, operands)
+        column += LANES
 
 
 @inline
 def multiply(
-    out: Any, start: Any, left: Any, right: Any, rows: int, depth: int, columns: int
+    out: Any,
+    start: Any,
+    left: Any,
+    right: Any,
+    rows: int,
+    depth: int,
+    columns: int,
+    floor: float = -math.inf,
 ) -> None:
-    """out = start + left @ right, where left is rows x depth and right is depth x columns.
+    """out = max(start + left @ right, floor). Left is rows x depth, and right is depth x columns.
 
     `start` may be `out`, a bias (stride 0) or null. `left` is (pointer, row stride, column
     stride), so it can be read transposed.
     """
-    # numba would compile the product again for each constant among the arguments.
-    operands = (
-        (out[0], np.int64(out[1])),
-        (start[0], np.int64(start[1])),
-        (left[0], np.int64(left[1]), np.int64(left[2])),
-        (right[0], np.int64(right[1])),
-        np.int64(depth),
-    )
-    _multiply(operands, np.int64(rows), np.int64(columns))
+    _multiply(as_variables(((out, start, left, right, depth, floor), rows, columns)))

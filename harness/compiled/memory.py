@@ -79,6 +79,13 @@ def address(typing: Any, pointer: Any) -> Any:
 
 
 @intrinsic
+def as_variables(typing: Any, values: Any) -> Any:
+    """A tuple, typed as if it held no constants: numba compiles a routine anew for each one."""
+    kind = types.unliteral(values)
+    return kind(kind), lambda context, builder, signature, args: args[0]
+
+
+@intrinsic
 def prefetch(typing: Any, pointer: Any) -> Any:
     """Ask for the cache line at a pointer, without waiting for it. Any address is safe."""
 

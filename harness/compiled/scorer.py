@@ -183,21 +183,24 @@ _NO_TERMS = (0.0,) * MOST_TERMS
 def _pull(job: int, rows: Any, count: int, values: Any) -> int:
     work = record(job, JOB)
     bound = record(work.scorer, SCORER)
+    # Read once: the compiler cannot know that writing `values` leaves these alone.
+    observed, origin, weights = floats(bound.observed), floats(bound.origin), floats(bound.weights)
+    span, floor, rescuing = np.float32(bound.span), np.float32(bound.floor), work.rescuing
+    by_first, by_second, by_third = bound.by_first, bound.by_second, bound.by_third
     total, live = 0.0, 0
     for at in range(count):
-        row, forecast, gain = rows[at], np.float64(values[at]), 1.0
+        row, forecast, gain = rows[at], values[at], 1.0
         if not _PREPARED:
-            level = floats(bound.origin)[row] + forecast * bound.span
-            forecast, gain = _untransform(level)  # type: ignore[misc]
-            gain = 0.0 if forecast < bound.floor else gain * bound.span
-            forecast = bound.floor if forecast < bound.floor else forecast
-        error, weight = forecast - floats(bound.observed)[row], floats(bound.weights)[row]
-        total += _terms(error, weight)[0]  # type: ignore[misc]
-        slopes = _term_slopes(error, weight) + _NO_TERMS  # type: ignore[misc]
-        slope = slopes[0] * bound.by_first
+            forecast, gain = _untransform(origin[row] + forecast * span)  # type: ignore[misc]
+            gain = 0.0 if forecast < floor else gain * span
+            forecast = at_least(forecast, floor)
+        error = forecast - observed[row]
+        total += _terms(error, weights[row])[0]  # type: ignore[misc]
+        slopes = _term_slopes(error, weights[row]) + _NO_TERMS  # type: ignore[misc]
+        slope = slopes[0] * by_first
         if _COUNT > 1:
-            slope += slopes[1] * bound.by_second + slopes[2] * bound.by_third
-        if not _PREPARED and work.rescuing:
+            slope += slopes[1] * by_second + slopes[2] * by_third
+        if not _PREPARED and rescuing:
             slope, gain = min(slope, 0.0), bound.rescue_gain
         live += gain != 0
         values[at] = slope * gain

@@ -198,6 +198,22 @@ def transposed(typing: Any, square: Any) -> Any:
     return square(square), _emitting(emit)
 
 
+@intrinsic
+def row_sums(typing: Any, square: Any) -> Any:
+    """Of a LANES x 1 tile: one vector with the sum of each row."""
+    evens, odds = (_INDICES(list(range(start, 2 * LANES, 2))) for start in (0, 1))
+
+    def emit(builder: Any, rows: Any) -> Any:
+        while len(rows) > 1:  # add neighbouring lanes, so that two vectors fit in one
+            rows = [
+                builder.fadd(*(builder.shuffle_vector(a, b, lanes) for lanes in (evens, odds)))
+                for a, b in zip(rows[::2], rows[1::2], strict=True)
+            ]
+        return rows
+
+    return Tile(1, 1)(square), _emitting(emit)
+
+
 def _elementwise(function: Any, operation: _Emit, arity: int = 2, on_numbers: bool = False) -> Any:
     """Teach numba `function` on tiles, where a number stands for a tile full of it.
 

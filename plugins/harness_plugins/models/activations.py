@@ -5,7 +5,7 @@ from typing import Any
 from harness.compiled import LANES, at_least, at_most, inline, read, routine, where_positive, write
 
 NAMES = ("relu", "tanh", "sigmoid")
-RELU, TANH, SIGMOID = range(len(NAMES))
+RELU, TANH, SIGMOID, IDENTITY = range(len(NAMES) + 1)
 
 
 @inline
@@ -46,4 +46,6 @@ def through_slope(kind: int, delta: Any, output: Any) -> Any:
     """`delta` times the activation's derivative, which follows from its output."""
     if kind == RELU:
         return where_positive(delta, output)
+    if kind == IDENTITY:
+        return delta
     return delta * (1 - output * output if kind == TANH else output * (1 - output))

@@ -146,8 +146,10 @@ def _forward(net: Any, w: Any, rows: Any, count: int, values: Any) -> Any:
         inputs = (values, padded(fan_in), 1)
         values += CHUNK * padded(fan_in)
         biases = (weights + fan_in * width, 0)
-        multiply((values, padded(width)), biases, inputs, (weights, width), count, fan_in, width)
-        activate(net.activation, values, count * padded(width))
+        sums, floor = (values, padded(width)), 0.0 if net.activation == RELU else -math.inf
+        multiply(sums, biases, inputs, (weights, width), count, fan_in, width, floor)
+        if net.activation != RELU:
+            activate(net.activation, values, count * padded(width))
     return values
 
 
@@ -196,12 +198,11 @@ def gradient(context: int, scratch: Any, w: Any, rows: Any, n: int, job: int, ou
         to_cotangents(job, rows + first, count, d_output)
         if not address(out):
             continue
-        readout_gradient(top, d_output, d_hidden, out + offsets[layers], adding)
+        d_readout = out + offsets[layers]
+        d_biases = d_readout + -widths[layers]
+        readout_gradient(top, net.activation, d_output, values, d_biases, d_readout, adding)
         for at in range(layers - 1, -1, -1):
             fan_in, width, slopes = widths[at], widths[at + 1], out + offsets[at]
-            _to_deltas(
-                net.activation, values, d_hidden, count, width, slopes + fan_in * width, adding
-            )
             deltas, values = values, values + -CHUNK * padded(fan_in)
             so_far, inputs = (slopes if adding else null, width), (values, 1, padded(fan_in))
             multiply((slopes, width), so_far, inputs, (deltas, padded(width)), fan_in, count, width)
@@ -209,4 +210,7 @@ def gradient(context: int, scratch: Any, w: Any, rows: Any, n: int, job: int, ou
                 left = (deltas, padded(width), 1)
                 back = (weights_t + (offsets[at] - offsets[1]), fan_in)
                 multiply((d_hidden, padded(fan_in)), (null, 0), left, back, count, width, fan_in)
+                _to_deltas(
+                    net.activation, values, d_hidden, count, fan_in, slopes + -fan_in, adding
+                )
     return 0

@@ -30,6 +30,7 @@ from harness.compiled import (
     write,
     zeros,
 )
+from harness_plugins.models.activations import IDENTITY
 from harness_plugins.models.cells import (
     GRU_GATES,
     gru_backward,
@@ -266,6 +267,7 @@ def gradient(context: int, scratch: Any, w: Any, rows: Any, n: int, job: int, ou
         readout(top, scratch)
         to_cotangents(job, rows + first, count, scratch)
         if address(out):
-            readout_gradient(top, scratch, scratch + net.d_hidden, out + net.readout, adding)
+            d_hidden, unused = scratch + net.d_hidden, scratch + net.d_cells
+            readout_gradient(top, IDENTITY, scratch, d_hidden, unused, out + net.readout, adding)
             _backward(net, scratch, w, count, out, adding)
     return 0
