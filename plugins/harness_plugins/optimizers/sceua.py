@@ -9,7 +9,7 @@ import harness
 from harness import Range, setting
 from harness_plugins.optimizers.box import start_in_box
 
-_MOST_COMPLEXES = 32  # a conceptual model's kernel runs this many candidates at once with AVX-512
+_VECTOR, _MOST_COMPLEXES = 16, 32  # a conceptual model runs one or two such vectors of sets at once
 _SHUFFLES = 40  # that the budget should pay for, so that the complexes can converge
 _LAST_SHUFFLES = 15  # complexes are dropped once the rest of the budget pays for fewer
 _MOST_SUBCOMPLEX = 16  # Duan's sizes suit a few parameters, and would take a network's whole budget
@@ -19,18 +19,18 @@ _MOST_SUBCOMPLEX = 16  # Duan's sizes suit a few parameters, and would take a ne
 class SCEUA:
     """Shuffled complex evolution, SCE-UA (Duan, Sorooshian and Gupta, 1992).
 
-    The sizes default to those of Duan, Sorooshian and Gupta (1994). The complexes take each step
-    side by side, which changes nothing, since they meet only when they are shuffled.
+    The sizes default to those of Duan, Sorooshian and Gupta (1994). The complexes advance side
+    by side, so that a conceptual model evaluates their candidates at once.
     """
 
     complexes: int | None = setting(
         None,
-        "The number of complexes; default: as many as the budget lets converge, at most 32",
+        "The number of complexes; default: as many as the budget lets converge, from 2 to 32",
         minimum=1,
         tune=Range(2, 32, log=True),
     )
     min_complexes: int = setting(
-        2,
+        4,
         "The complexes that remain as the worst points are dropped, late in the budget",
         minimum=1,
     )
@@ -63,7 +63,9 @@ class SCEUA:
     def used(self, dim: int, evaluations: float) -> dict[str, Any]:
         members, subcomplex, steps = self._sizes(dim)
         affordable = int(evaluations // (_SHUFFLES * steps))
-        complexes = self.complexes or max(min(affordable, _MOST_COMPLEXES), self.min_complexes)
+        if affordable > _VECTOR:
+            affordable -= affordable % _VECTOR
+        complexes = self.complexes or max(min(affordable, _MOST_COMPLEXES), 2)
         return {
             "complexes": complexes,
             "members": members,
