@@ -62,7 +62,7 @@ def calibrated(model, optimizer, evaluations, loss=None, **data):
     ],
 )
 def test_calibration_finds_the_parameters_that_made_the_flow(preset, optimizer, loss, transform):
-    near = GR4J(bounds={"x4": [0.5, 5]})  # lm is a local search
+    near = GR4J(bounds={"x3": [20, 500], "x4": [0.5, 5]})  # lm is a local search
     fit = calibrated(
         near, preset("optimizer", optimizer), 4000, preset("loss", loss), transform=transform
     )
@@ -128,8 +128,8 @@ def test_a_run_is_stored_and_simulates_a_file_without_flow(harness_command, tmp_
     assert harness.load(run).record.parameters["kf"] == pytest.approx(row.kf)
 
     assert harness_command("predict", f"run={run}", "data.path=weather.csv", "to=out.csv")[0] == 0
-    simulated = pd.read_csv("out.csv", index_col="time").predicted
-    tested = pd.read_csv(run / "predictions.csv", index_col="time").predicted
+    simulated = pd.read_csv("out.csv", index_col="time", parse_dates=True).predicted
+    tested = pd.read_csv(run / "predictions.csv", index_col="time", parse_dates=True).predicted
     assert len(simulated) == len(BASIN) - 365
     np.testing.assert_allclose(simulated[tested.index], tested, rtol=1e-5)
 
@@ -201,5 +201,5 @@ def test_a_flow_of_the_wrong_length_is_explained():
         def simulate(self, parameters, forcing):
             return forcing.rain[365:]
 
-    with pytest.raises(InputError, match="one flow for each of the .* steps"):
+    with pytest.raises(InputError, match=r"one flow for each of the .* steps"):
         calibrated(Short(), SCEUA(), 10)
