@@ -92,10 +92,10 @@ def _pymoo_alone(case):
         def _evaluate(self, x, out, *args, **kwargs):
             out["F"] = np.einsum("ij,ij->i", x, x)
 
-    bound = case.layout.bound.astype(float)
-    problem = Trivial(n_var=len(bound), n_obj=1, xl=-bound, xu=bound)
+    low, high = case.layout.low.astype(float), case.layout.high.astype(float)
+    problem = Trivial(n_var=len(low), n_obj=1, xl=low, xu=high)
     with one_thread():
-        result = minimize(problem, case.method._build(len(bound)), ("n_eval", case.length), seed=1)
+        result = minimize(problem, case.method._build(len(low)), ("n_eval", case.length), seed=1)
     return result.exec_time / result.algorithm.evaluator.n_eval
 
 
@@ -117,7 +117,7 @@ def _torch_classes():
 
     for name in ("sgd", "adam", "adamw", "radam"):
         case = replace(base, optimizer=name)
-        real = replace(case.method, compiled=False) if name in ("sgd", "adam") else case.method
+        real = replace(case.method, compiled=False)
         kind = getattr(torch.optim, real.torch_class)
         with one_thread():
             ours, theirs = np.min(

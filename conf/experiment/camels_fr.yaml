@@ -31,22 +31,22 @@ per_model:
 problems:
   mlp16_mse:  # 225 parameters
     {model: mlp, model.hidden: [16], loss: mse,
-     budget.evaluations: 10000, classes: [shallow MLP, smooth loss, "21 to 1,000 parameters"]}
+     budget.evaluations: 10000, classes: [shallow MLP, smooth loss, 21 to 999 parameters]}
   mlp16_mae:  # 225 parameters
     {model: mlp, model.hidden: [16], loss: mae,
-     budget.evaluations: 10000, classes: [shallow MLP, non-smooth loss, "21 to 1,000 parameters"]}
+     budget.evaluations: 10000, classes: [shallow MLP, non-smooth loss, 21 to 999 parameters]}
   mlp16_kge:  # 225 parameters
     {model: mlp, model.hidden: [16], loss: kge,
-     budget.evaluations: 10000, classes: [shallow MLP, smooth loss, "21 to 1,000 parameters"]}
+     budget.evaluations: 10000, classes: [shallow MLP, smooth loss, 21 to 999 parameters]}
   mlp5x10_mse:  # 581 parameters
     {model: mlp, model.hidden: [10, 10, 10, 10, 10], loss: mse,
-     budget.evaluations: 10000, classes: [deep MLP, smooth loss, "21 to 1,000 parameters"]}
+     budget.evaluations: 10000, classes: [deep MLP, smooth loss, 21 to 999 parameters]}
   lstm4_mse:  # 149 parameters
     {model: lstm, model.hidden: [4], loss: mse,
-     budget.evaluations: 2000, classes: [LSTM, smooth loss, "21 to 1,000 parameters"]}
+     budget.evaluations: 2000, classes: [LSTM, smooth loss, 21 to 999 parameters]}
   gr4j_snow_kge:  # 6 parameters
     {model: gr4j, model.snow: true, loss: kge,
-     budget.evaluations: 2000, classes: [conceptual, smooth loss, "up to 20 parameters"]}
+     budget.evaluations: 2000, classes: [conceptual, smooth loss, up to 20 parameters]}
   hbv_mae:  # 14 parameters
     {model: hbv, loss: mae,
-     budget.evaluations: 4000, classes: [conceptual, non-smooth loss, "up to 20 parameters"]}
+     budget.evaluations: 4000, classes: [conceptual, non-smooth loss, up to 20 parameters]}

@@ -19,7 +19,7 @@ At equal cost, which optimizer solves your problem best, and which method foreca
   python -m harness optimizer=hs,rcga,adam seeds=10          a sweep, with a verdict
   python -m harness data.path=flow.csv data.target=Q         your own file
   python -m harness model=gr4j optimizer=sceua loss=kge      calibrate a conceptual model
-  python -m harness experiment=benchmark optimizer=hs,adam   thirty problems
+  python -m harness experiment=benchmark optimizer=hs,adam   48 problems
 
 Commands
   list [optimizer=NAME] [model=NAME] [loss=NAME]   the plugins and their settings

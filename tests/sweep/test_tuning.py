@@ -27,8 +27,7 @@ def test_the_best_trial_runs_on_other_seeds_whatever_the_workers(tmp_path, river
     run_here(tmp_path, *arguments, frame=river)
     trials, runs = trials_and_runs(tmp_path)
     best = min(trials, key=lambda trial: min(trial.curve["validation_loss"]))
-    default = Registry().get("optimizer", "adam").preset.lr
-    assert len(trials) == 6 and default in [trial.settings["optimizer.lr"] for trial in trials]
+    assert len(trials) == 6 and None in [trial.settings["optimizer.lr"] for trial in trials]
     assert all(trial.loss == "mae" and not trial.n_test for trial in trials)
     assert [run.settings["optimizer.lr"] for run in runs] == [best.settings["optimizer.lr"]] * 2
     assert {trial.seed for trial in trials}.isdisjoint(run.seed for run in runs)
