@@ -9,6 +9,8 @@ from harness.cli.inspect import inspect
 from harness.data.settings import DataSettings, SplitSettings
 from harness.errors import InputError
 
+PLAIN = {"transform": "none", "change": False, "season": False, "means": ()}
+
 
 @pytest.fixture
 def console():
@@ -28,7 +30,8 @@ def smooth(tmp_path):
 
 
 def test_fulda(tmp_path, console):
-    inspect(DataSettings(source="fulda", lags=2), SplitSettings(0.2, 0), tmp_path / "new", console)
+    data = DataSettings(source="fulda", lags=2, **PLAIN)
+    inspect(data, SplitSettings(0.2, 0), tmp_path / "new", console)
     shown = console.file.getvalue()
     for fact in ("3,653 rows", "Step: 1 day", "1987-01-01", "0.8652", "0.913", "SPOTPY"):
         assert fact in shown
@@ -37,11 +40,18 @@ def test_fulda(tmp_path, console):
 
 
 def test_gaps_suspects_and_a_trivial_lead_are_shown(tmp_path, console, smooth):
-    inspect(DataSettings(path=smooth), SplitSettings(), tmp_path, console)
+    inspect(DataSettings(path=smooth, lags=1, **PLAIN), SplitSettings(), tmp_path, console)
     shown = console.file.getvalue()
     assert "Gaps in '[/b] $Q_$': 1; steps missing: 3; the longest is from 2020-01-05" in shown
     for fact in ("-999 (3)", "'rain' is 80000", "1 at gaps in 'rain'", "data.lead=24"):
         assert fact in shown
+
+
+def test_without_a_test_block_the_baselines_are_scored_on_validation(tmp_path, console, smooth):
+    inspect(DataSettings(path=smooth), SplitSettings(0, 0.15), tmp_path, console)
+    shown = console.file.getvalue()
+    assert "validation NSE" in shown
+    assert "The target is a guess" in shown
 
 
 @pytest.mark.parametrize("mistake", [{"lags": 900}, {"target": "flow"}])

@@ -26,6 +26,7 @@ MAX_CELLS = 50_000_000
 HEAD = 2000  # the rows in which the table must start
 WHITESPACE = " "
 DELIMITERS = ("\t", ";", ",", "|", WHITESPACE)  # on a tie, the earlier one is the likelier
+NEEDS_A_MARK = "With spaces between columns, a missing value needs a mark such as NA."
 _ROWS = pa.list_(pa.string())
 
 

@@ -35,6 +35,8 @@ CLOCK = re.compile(
     re.IGNORECASE,
 )
 _DATE_AND_CLOCK = r"(?s)^(?P<date>.*?)(?:[T\s,_]+(?P<clock>\d\d?[:h]\d\d.*))?$"
+_CLOCK_FIRST = r"^(\d\d?:\d\d(?::\d\d)?)[ _](\d+[-/.]\S+)$"
+_YEAR_LAST = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4})$"
 MEANT_AS_DATE = r"^\d+[-/.]\w+[-/.]\d|^\d{8}|^\d{4}-\d"
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 Place = Callable[[int], str]  # names a row in a message
@@ -62,7 +64,9 @@ def is_date(cell: str, date_format: str | None = None) -> bool:
     if date_format and "%" in date_format:
         with contextlib.suppress(ValueError, re.error):
             return bool(datetime.datetime.strptime(cell, date_format))
-    parts = re.match(_DATE_AND_CLOCK, cell) if 5 < len(cell) < 50 else None
+    if not 5 < len(cell) < 50:
+        return False
+    parts = re.match(_DATE_AND_CLOCK, re.sub(_CLOCK_FIRST, r"\2 \1", cell))
     if not parts or is_number(cell) or (parts["clock"] and not CLOCK.fullmatch(parts["clock"])):
         return False
     return any(_read_date(parts["date"], order) is not None for order in ORDERS.values())
@@ -176,16 +180,15 @@ def _iso(cells: pa.StringArray, place: Place) -> Times | None:
 def _by_parts(cells: pa.StringArray, hints: DateHints, place: Place) -> Times:
     """Dates and clock times repeat, so each distinct one is parsed once."""
     spaced = cells
+    if pc.any(pc.match_substring_regex(cells[:100], _CLOCK_FIRST)).as_py():
+        spaced = pc.replace_substring_regex(cells, _CLOCK_FIRST, r"\2 \1")
     if pc.any(pc.match_substring_regex(cells, r"^\d{8}")).as_py():
         digits = r"^(\d{8})[T _/:-]?(\d\d):?(\d\d)"
         spaced = pc.replace_substring_regex(spaced, digits + r"(\d\d)", r"\1 \2:\3:\4")
         spaced = pc.replace_substring_regex(spaced, digits, r"\1 \2:\3")
     dates, clocks = pc.extract_regex(spaced, _DATE_AND_CLOCK).flatten()
     texts, which = distinct(dates)
-    readings = {
-        name: np.array([_read_date(text, ORDERS[name]) for text in texts], float)
-        for name in ([hints.format] if hints.format else ORDERS)
-    }
+    readings = _read_dates(texts, [hints.format] if hints.format else list(ORDERS))
     order, *rivals = _likeliest(readings, texts, hints)
     days = readings[order]
     if rivals:
@@ -223,6 +226,27 @@ def _likeliest(
         return [first]  # where dates are written with points, the day comes first
     same = [np.array_equal(readings[name], readings[first], equal_nan=True) for name in others]
     return [first] if all(same) else best
+
+
+def _read_dates(texts: list[str], orders: list[str]) -> dict[str, NDArray[np.float64]]:
+    """`_read_date` of each text in each order. Those like 12.01.2020 are read all at once."""
+    fields = pc.extract_regex(pa.array(texts), _YEAR_LAST).flatten()
+    first, second, year = (field.cast(pa.int64()).fill_null(0).to_numpy() for field in fields)
+    months = 12 * (year - 1970) - 1
+    others = np.flatnonzero(year == 0)
+    readings = {}
+    for name in orders:
+        day, month = (first, second) if name == "dayfirst" else (second, first)
+        start = (months + month).astype("M8[M]")
+        date = start.astype("M8[D]") + (day - 1)
+        real = (
+            (name != "yearfirst") & (month >= 1) & (month <= 12) & (date.astype("M8[M]") == start)
+        )
+        readings[name] = np.where(real, date.astype("M8[s]").astype(np.float64), np.nan)
+        readings[name][others] = np.array(
+            [_read_date(texts[at], ORDERS[name]) for at in others], float
+        )
+    return readings
 
 
 def _read_date(text: str, order: str) -> int | None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from harness.data.reading.cells import DELIMITERS, HEAD, WHITESPACE, Cells, split
+from harness.data.reading.cells import DELIMITERS, HEAD, NEEDS_A_MARK, WHITESPACE, Cells, split
 from harness.data.reading.dates import COMPACT, DAY_COUNT, MEANT_AS_DATE, SERIAL, is_date
 from harness.data.reading.header import COMMENT, Row, Shape, find_header, unique_names
 from harness.data.reading.numbers import is_number
@@ -211,12 +211,14 @@ def _check_rows(
     for column in columns[width:]:
         slipped |= matching(column, r"^-?\d+(\.\d*)?$")
     if delimiter == WHITESPACE:
-        slipped |= (lengths < width) & (lengths > time_at + 1)
+        # Under a column per day, a short month's row may end early. It is checked once it is dated.
+        spare = 3 if header and header[-1].endswith("31") else 0
+        slipped |= (lengths < width - spare) & (lengths > time_at + 1)
     if slipped.any() and (slipped := slipped & matching(columns[time_at], r"^\d")).any():
         row = slipped.argmax()
         mend = {
             ",": "Put numbers with commas in quotes, or separate the columns with semicolons.",
-            WHITESPACE: "With spaces between columns, a missing value needs a mark such as NA.",
+            WHITESPACE: NEEDS_A_MARK,
         }.get(delimiter, "Give every column a name, and every row the same columns.")
         raise InputError(f"line {line[row]} has {lengths[row]} cells, not {width}. {mend}")
     for column in columns:

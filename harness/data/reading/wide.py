@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.data.reading import water_years
+from harness.data.reading.cells import NEEDS_A_MARK, WHITESPACE
 from harness.data.reading.dates import clock_seconds
 from harness.data.reading.header import unique_names
 from harness.data.reading.raw import RawTable, floats_of, text_of
@@ -136,6 +138,8 @@ def unstacked(
         if len({each.type for each in columns}) > 1:
             columns = list(map(text_of, columns))
         cells[name] = pa.concat_arrays(columns).take(column * n_rows + row)
+        if raw.delimiter == WHITESPACE and (blank := pc.index(cells[name], "").as_py()) >= 0:
+            raise InputError(f"{long.place(blank)} has too few cells. {NEEDS_A_MARK}")
         if names[0] in raw.units:
             units[name] = raw.units[names[0]]
     others = {f"{n} of the row" if n in cells else n: each for n, each in long.cells.items()}
