@@ -94,9 +94,11 @@ def _binned(
     if not len(counts):
         return result
     longest = int(np.diff(edges).max())
-    # Readings at 9:00 stand for their own day, and those at half past for their own hour.
     bins = np.searchsorted(edges, counts, side="right") - 1
-    edges = edges + mode((counts - edges[bins]) % usual)
+    # Readings at 9:00 stand for their own day, and those at half past for their own hour.
+    phases = (counts - edges[bins]) % usual
+    if np.mean(phases == (phase := mode(phases))) > 0.5:
+        edges = edges + phase
     spans = _spans(counts, usual, longest, lenient=not add)
 
     first = np.flatnonzero(np.diff(bins, prepend=-1))
@@ -135,8 +137,9 @@ def _spans(counts: Counts, usual: int, longest: float = np.inf, lenient: bool = 
         near = np.searchsorted(kept, counts[:-1] + PACE_REACH * pace) > near
         allowed[near] = np.maximum(allowed[near], pace)
     fits = intervals <= allowed + 2 * allowed // JITTER
+    paced = np.isclose(intervals, allowed, rtol=2 / JITTER) | (intervals == usual)
     short = intervals[intervals <= 1.5 * longest]
-    if lenient and 2 * intervals[fits].sum() < short.sum():
+    if lenient and 2 * intervals[paced].sum() < short.sum():
         fits |= intervals <= min(1.5 * longest, 4 * np.quantile(short, 0.9))
     # After a burst of quick readings, the usual interval is still no gap.
     spans = pd.Series(np.maximum(intervals, usual)).where(fits).ffill().bfill().fillna(usual)

@@ -32,8 +32,13 @@ class Survey:
     notes: list[str]
 
 
-def survey(table: Table, data: DataSettings, split: SplitSettings) -> Survey:
-    """Put a table on its grid, split it, and settle the target and the inputs."""
+def survey(
+    table: Table, data: DataSettings, split: SplitSettings, simulated: bool = False
+) -> Survey:
+    """Put a table on its grid, split it, and settle the target and the inputs.
+
+    A `simulated` target is not cut into windows, so it may be read less often than the step.
+    """
     resample = Step.parse(data.resample) if data.resample else None
     summed = [table.column(name, "data.sum") for name in data.sum]
     if summed and not resample:
@@ -70,7 +75,7 @@ def survey(table: Table, data: DataSettings, split: SplitSettings) -> Survey:
     used = [target, *window.inputs]
     suspects = [suspect for suspect in suspects if suspect.column in used]
     notes = _choice_notes(table, data, window, left_out) + _row_notes(parts, full, used)
-    if not resample:
+    if not resample and not simulated:
         notes += _pace_note(series, window, blocks)
     if len(parts) > 1:
         notes.append(f"The files have {when(time[0])} to {when(time[-1])} in common.")
@@ -180,8 +185,8 @@ def _pace_note(series: Gridded, window: Window, blocks: Split) -> list[str]:
     if not (pace := slower_pace(series.frame[window.target], series.step)):
         return []
     note = (
-        f"'{window.target}' is read every {series.step} in part of the record and every {pace} in "
-        f"another, which leaves gaps. data.resample={str(pace).replace(' ', '')} uses all of it."
+        f"The step is {series.step}, but in much of the record '{window.target}' is read only "
+        f"every {pace}, which leaves gaps. data.resample={str(pace).replace(' ', '')} uses all of it."
     )
     usable = window.scorable(series.frame)[window.target]
     if any(len(usable[block]) and not usable[block].any() for block in blocks.blocks.values()):

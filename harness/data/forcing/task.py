@@ -61,7 +61,7 @@ def simulation_task(
     guessed = not (data.target or table.target)
     data, table = replace(data, inputs=inputs, sum=totals), replace(table, target=target)
 
-    found = survey(table, data, split)
+    found = survey(table, data, split, simulated=True)
     _require_step(model, found.series.step, table.name)
     series = replace(found.series, frame=found.series.frame.iloc[: found.split.end])
     first = warmup_steps(data.warmup, series.time)
@@ -154,7 +154,8 @@ def warmup_steps(warmup: str, time: NDArray[np.datetime64]) -> int:
 def _target(table: Table, data: DataSettings, split: SplitSettings) -> str:
     if name := data.target or table.target:
         return table.column(name, "data.target")
-    guess = survey(table, replace(data, inputs=(), autoregressive=True), split).window.target
+    alone = replace(data, inputs=(), autoregressive=True)
+    guess = survey(table, alone, split, simulated=True).window.target
     if driver_named(guess):
         raise InputError(
             f"No column of {table.name} is named like a flow, and '{guess}' is weather. Set "

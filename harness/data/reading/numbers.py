@@ -25,7 +25,9 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _BOOKKEEPING = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")  # spreadsheets' ways to write negatives
-_CODE = re.compile(r"-?99+(\.9+)?|-9(\.9+)?|(-|[78])([78])\2+(\.\2+)?|-?3276[78]|65535|.*e\+[23]\d")
+_CODE = re.compile(
+    r"-?(99+|777+|888+)(\.[789]+)?|-(9|77|88)(\.[789]+)?|-?3276[78]|65535|.*e\+[23]\d"
+)
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _OTHER = {".": ",", ",": "."}
 _MARKS = {".": "point", ",": "comma"}
@@ -81,8 +83,7 @@ def to_numbers(
             groups = {mark for mark in _MARKS if marks.get(_MARKS[mark]) == "groups"}
             values, missing = spelt[name].values(groups), spelt[name].words()
         is_text = bool(missing) and bool(np.isnan(values).all())
-        if not is_text:
-            _check_decoded(name, missing, len(values))
+        _check_decoded(name, missing, len(values))
         values = _without_codes(values, numeric_codes, missing)
         bracketed = name in spelt and spelt[name].bracketed
         numbers[name] = Numbers(values, missing, is_text, bracketed, marks)

@@ -33,7 +33,9 @@ def declared_codes(lines: Iterable[str]) -> list[float]:
             number
             for found in _AFTER.finditer(text)
             for number in _numbers(found[2])
-            if _odd(number) or (_AS_CODE.search(found[0]) and _alone(found[1]))
+            if _odd(number)
+            or (number < 0 and re.search("[:=]", found[1]) and _alone(found[1]))
+            or (_AS_CODE.search(found[0]) and _alone(found[1]))
         ]
         before = (n for found in _BEFORE.finditer(text) for n in _numbers(found[1]) if _odd(n))
         codes += stated or before
@@ -52,7 +54,8 @@ def _numbers(text: str) -> list[float]:
 
 
 def _odd(number: float) -> bool:
-    return number < 0 or looks_like_code(number)
+    """Whether a number can hardly be a count or a coordinate."""
+    return (number < 0 and number.is_integer()) or looks_like_code(number)
 
 
 def _alone(between: str) -> bool:

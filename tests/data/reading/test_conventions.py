@@ -100,7 +100,7 @@ def test_cst_in_a_usgs_file_is_chicago(file):
 def test_an_unsure_zone_is_never_guessed_into_a_join(file):
     flow = file(hourly(" CST", " CST"), "flow")
     for zone in ("Z", " IST"):
-        with pytest.raises(InputError, match="flow are in CST.*offset"):
+        with pytest.raises(InputError, match=r"flow are in CST.*offset"):
             read_table([flow, file(hourly(zone, zone, name="P"), "rain")])
     assert len(read_table([flow, file(hourly(" CST", " CST", name="P"), "rain")])) == 2
 

@@ -44,7 +44,7 @@ def test_the_default_columns(file, settings, target, inputs):
     [
         ("stacked_variables.csv", r"'PARAM' \(1, 2\).*data\.where=\{PARAM:1\}"),
         ("undeclared_code.csv", r"'flow' is 9999 on 2005-02-20 \(10 times in all\)"),
-        ("interval_change.csv", r"every 15 minutes.*every 1 hour.*data\.resample=1hour"),
+        ("interval_change.csv", r"is 15 minutes.*every 1 hour.*data\.resample=1hour"),
     ],
 )
 def test_a_run_stops_and_says_why(file, message):
