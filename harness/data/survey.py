@@ -186,7 +186,8 @@ def _pace_note(series: Gridded, window: Window, blocks: Split) -> list[str]:
         return []
     note = (
         f"The step is {series.step}, but in much of the record '{window.target}' is read only "
-        f"every {pace}, which leaves gaps. data.resample={str(pace).replace(' ', '')} uses all of it."
+        f"every {pace}, which leaves gaps. Set data.resample={str(pace).replace(' ', '')} to use "
+        "all of it."
     )
     usable = window.scorable(series.frame)[window.target]
     if any(len(usable[block]) and not usable[block].any() for block in blocks.blocks.values()):
