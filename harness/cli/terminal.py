@@ -1,33 +1,27 @@
-"""What a run or a sweep shows: one progress bar, then a table, the verdict and the files."""
+"""What a run or a sweep shows: one progress bar, then the scores, the verdict and the files."""
 
-import math
 import shlex
-import statistics
-from collections import Counter
 from typing import Self
 
-from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
-from rich.table import Table
 
-from harness.records import Record
-from harness.report.stats.methods import label_methods
+from harness.cli.scores import show_tables
+from harness.report.stats.methods import name_methods
+from harness.report.text.wording import counted, listed
 from harness.runs.plan import Plan
+from harness.runs.store import RECORD
+from harness.settings import SweepSettings
 from harness.sweep.sweep import Observer, Summary
 
-_MOST_ROWS, _MOST_NOTES = 40, 8
-_SCORES = {
-    "val NSE": "validation_nse",
-    "test NSE": "test_nse",
-    "KGE": "test_kge",
-    "RMSE": "test_rmse",
-}
+_MOST_NOTES = 6
 
 
 class ProgressBar(Observer):
-    def __init__(self, console: Console) -> None:
-        self._console, self._stage, self._task = console, "", TaskID(0)
+    """Shows how far a sweep is, and prints its scores as soon as the runs are done."""
+
+    def __init__(self, console: Console, plan: Plan | None = None) -> None:
+        self._console, self._plan, self._stage, self._task = console, plan, "", TaskID(0)
         columns = TextColumn("{task.description}"), BarColumn(), TextColumn("{task.fields[count]}")
         self._bar = Progress(
             *columns,
@@ -60,99 +54,38 @@ class ProgressBar(Observer):
         count = f"{int(done):,}/{total:,}" if total > 1 else f"{done:.0%}" if total else ""
         self._bar.update(self._task, completed=done, count=count)
 
+    def scored(self, summary: Summary) -> None:
+        if self._plan:
+            show_scores(summary, self._plan, self._console)
+
 
 def show_summary(summary: Summary, plan: Plan, console: Console) -> None:
-    labels = label_methods(summary.runs)
-    tasks: dict[tuple[str, str], dict[str, list[Record]]] = {}
-    for record in summary.runs:
-        methods = tasks.setdefault((record.data, record.data_digest), {})
-        methods.setdefault(labels[record.run], []).append(record)
-    for methods in tasks.values():
-        _show_task(methods, console)
-    for line in _notes(summary, labels):
+    show_scores(summary, plan, console)
+    show_verdict(summary, console)
+    show_files(summary, plan, console)
+
+
+def show_scores(summary: Summary, plan: Plan, console: Console) -> None:
+    """The command's own runs, and what went amiss among them."""
+    # A sweep's labels are the report's, which leave out what all the study's methods share.
+    names = name_methods(summary.everything if plan.is_sweep else summary.runs)
+    labels = {run: name.label for run, name in names.items()}
+    show_tables(summary.runs, labels, plan.sweep.metric, console)
+    for line in _notes_on_runs(summary, labels) + summary.notes:
         console.print(line, style="yellow")
     if summary.reused:
         console.print(
             f"Already finished, and reused: {summary.reused:,} (rerun=true repeats them)."
         )
+
+
+def show_verdict(summary: Summary, console: Console) -> None:
     if summary.verdict:
         console.print("\nVerdict", style="bold")
         console.print(*summary.verdict, sep="\n")
-    _show_files(summary, plan, console)
 
 
-def _show_task(methods: dict[str, list[Record]], console: Console) -> None:
-    first = next(iter(methods.values()))[0]
-    facts, several = first.facts, any(len(runs) > 1 for runs in methods.values())
-    kind, unit = " (synthetic)" * facts.synthetic, f" in {facts.unit}" * bool(facts.unit)
-    console.print(
-        f"\n{first.data}{kind}: {facts.target}{unit}, lead {first.settings['data.lead']}, lags "
-        f"{first.settings['data.lags']}; {first.n_train:,} samples train, {first.n_validation:,} "
-        f"validate, {first.n_test:,} test" + "; medians over seeds" * several,
-        style="bold",
-    )
-    scores = {
-        title: key for title, key in _SCORES.items() if first.n_validation or "val" not in key
-    }
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    table.add_column("method", no_wrap=True)
-    for title in (*scores, "evals", "seconds", "status"):
-        table.add_column(title, justify="left" if title == "status" else "right", no_wrap=True)
-    ranked = sorted(methods.items(), key=lambda item: -_median(item[1], "test_nse"))
-    for place, (label, runs) in enumerate(ranked):
-        if place < _MOST_ROWS or runs[0].is_baseline:
-            cells = (_number(_median(runs, key)) for key in scores.values())
-            spent = statistics.median(run.evaluations for run in runs)
-            seconds = statistics.median(run.train_seconds for run in runs)
-            cost = f"{spent:,.0f}" if runs[0].optimizer else "", f"{seconds:.3f}"
-            table.add_row(label, *cells, *cost, _statuses(runs), style="dim" * runs[0].is_baseline)
-    # At its natural width, even where that is wider than the terminal: nothing is cut off.
-    table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
-    console.print(table)
-    if len(ranked) > _MOST_ROWS:
-        console.print(f"These are the best of {len(ranked):,} methods; results.csv has them all.")
-    if not first.settings["data.autoregressive"]:
-        console.print("Persistence knows the target's past, which the models do not.")
-
-
-def _median(runs: list[Record], key: str) -> float:
-    """A run without a score counts as the worst."""
-    worst = math.inf if key.endswith("rmse") else -math.inf
-    values = (run.scores.get(key, math.nan) for run in runs)
-    return statistics.median(worst if math.isnan(value) else value for value in values)
-
-
-def _number(value: float) -> str:
-    if not math.isfinite(value):
-        return "-"
-    return f"{value:.4f}" if 1e-3 <= abs(value) < 100 else f"{value:.4g}"
-
-
-def _statuses(runs: list[Record]) -> str:
-    counts = Counter(run.status for run in runs).most_common()
-    return ", ".join(f"{count} {name}" if len(runs) > 1 else name for name, count in counts)
-
-
-def _notes(summary: Summary, labels: dict[str, str]) -> list[str]:
-    notes: dict[tuple[str, str], str] = {}
-    for run in summary.failures + summary.runs:
-        label, record = (
-            labels.get(run.run, run.run),
-            summary.study.runs.folder / run.run / "run.json",
-        )
-        if run.status == "failed":
-            notes.setdefault((label, "failed"), f"{label} failed. {run.note} (see {record})")
-        elif run.status != "ok":
-            notes.setdefault((label, run.status), f"{label} is {run.status}. {run.note}")
-        if run.stop == "seconds":
-            notes[label, run.stop] = f"{label} was cut short by budget.seconds."
-        elif run.stop == "returned":
-            notes[label, run.stop] = f"{label} returned before its budget was spent."
-    lines = list(notes.values())
-    return lines[:_MOST_NOTES] + ["results.csv has more such notes."] * (len(lines) > _MOST_NOTES)
-
-
-def _show_files(summary: Summary, plan: Plan, console: Console) -> None:
+def show_files(summary: Summary, plan: Plan, console: Console) -> None:
     study = summary.study
     console.print(f"\nResults  {study.results_path}")
     if summary.report:
@@ -164,6 +97,32 @@ def _show_files(summary: Summary, plan: Plan, console: Console) -> None:
     if summary.tracking_problem:
         console.print(summary.tracking_problem, style="yellow")
         return
-    output = [] if plan.sweep.output == "outputs" else [f"output={plan.sweep.output}"]
-    command = shlex.join(["python", "-m", "harness", "ui", f"study={study.name}", *output])
-    console.print(f"MLflow   {summary.tracking}\n         {command}")
+    words = ["python", "-m", "harness", "ui", f"study={study.name}"]
+    if plan.sweep.output != SweepSettings().output:
+        words.append(f"output={plan.sweep.output}")
+    console.print(f"MLflow   {summary.tracking}\n         {shlex.join(words)}")
+
+
+def _notes_on_runs(summary: Summary, labels: dict[str, str]) -> list[str]:
+    """One line for each method and kind of trouble, failures first."""
+    notes: dict[tuple[str, str], str] = {}
+    stopped: dict[str, dict[str, None]] = {"seconds": {}, "returned": {}}
+    for run in summary.failures + summary.runs:
+        label = labels.get(run.run, run.run)
+        if run.suite and run.optimizer:
+            label = run.optimizer
+        if run.status == "failed":
+            record = summary.study.runs.folder / run.run / RECORD
+            notes.setdefault((label, run.status), f"{label} failed. {run.note} (see {record})")
+        elif run.status != "ok" and not run.suite:  # a suite's table counts these
+            notes.setdefault((label, run.status), f"{label} is {run.status}. {run.note}")
+        if run.stop in stopped:
+            stopped[run.stop][label] = None
+    lines = list(notes.values())[:_MOST_NOTES]
+    if untold := len(notes) - len(lines):
+        lines.append(f"results.csv has {counted(untold, 'more such note')}.")
+    if stopped["seconds"]:
+        lines.append(f"Cut short by budget.seconds: {listed(stopped['seconds'])}.")
+    if stopped["returned"]:
+        lines.append(f"Returned before the budget was spent: {listed(stopped['returned'])}.")
+    return lines

@@ -1,7 +1,7 @@
 """The scores of a forecast. Their formulas load NumPy, so they stand apart from this list."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -12,6 +12,19 @@ class Metric:
     label: str
     best: Literal["lowest", "highest", "zero", "one"]
     in_target_unit: bool = False
+
+    @property
+    def sign(self) -> int:
+        """What turns a value into a merit, of which more is always better, and back."""
+        return 1 if self.best == "highest" else -1
+
+    def value(self, score: Any) -> Any:
+        """A score that is best at zero or one counts by its distance from there."""
+        ideal = {"zero": 0, "one": 1}.get(self.best)
+        return score if ideal is None else abs(score - ideal)
+
+    def merit(self, score: Any) -> Any:
+        return self.sign * self.value(score)
 
 
 METRICS = {

@@ -1,117 +1,184 @@
-"""Who beats whom across tasks. The unit is a series: neither a seed nor another cut of one."""
+"""Both questions, asked across a study's tasks and across its problems."""
 
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean, stdev
 
 import numpy as np
-from numpy.typing import NDArray
 
-from harness.report.stats import significance
-from harness.report.stats.comparisons import BudgetKey, Comparison
+from harness.records import Record
+from harness.report.stats.anytime import COSTS, Cost
+from harness.report.stats.budgets import describe_budget
+from harness.report.stats.comparisons import Comparison
 from harness.report.stats.criterion import differences
-from harness.report.stats.duels import pairs_to_test
-from harness.report.stats.significance import ALPHA, Merits
+from harness.report.stats.duels import Standing
+from harness.report.stats.methods import knows_more
+from harness.report.stats.period import student_t
+from harness.report.stats.problems import Problem
+from harness.report.stats.races import Ratio, cost_ratios
+from harness.report.stats.ranking import Contest, Ranking, rank
+from harness.report.stats.significance import ALPHA
+from harness.report.stats.tasks import series_numbers
+from harness.settings import Budget
+
+_FEWEST_SERIES_FOR_INTERVAL = 3
 
 
-@dataclass(frozen=True)
-class SeriesDuel:
-    first: str
-    second: str
-    ahead: int  # on how many series the first has the better median
-    p: float  # Wilcoxon's, after Holm's correction
-    better: bool
-    series_needed: int  # 0 if there are enough for a significant result to be possible
+@dataclass(frozen=True, eq=False)
+class AcrossTasks:
+    """Which forecasts better, over the tasks of one kind at one budget."""
 
-    @property
-    def outcome(self) -> str:
-        if self.series_needed:
-            return "too few series"
-        return "better" if self.better else "not shown better"
-
-
-@dataclass(frozen=True)
-class Overall:
-    """The methods that ran on every task at one budget."""
-
-    comparisons: list[Comparison]
-    series: int
-    mean_ranks: dict[str, float]  # the best first, baselines included
-    contenders: list[str]
-    usable: bool  # whether any contender's median is a real score
-    left_out: list[str]  # for lack of runs on some task
-    friedman_p: float  # among the contenders; NaN where it does not apply
-    among: list[SeriesDuel]
-    against: dict[str, list[SeriesDuel]]
+    title: str
+    standings: list[Standing]
+    ranking: Ranking
 
     @property
-    def title(self) -> str:
-        tasks = len(self.comparisons)
-        synthetic = sum(bool(c.example.facts.synthetic) for c in self.comparisons)
-        title = f"{tasks} tasks" + (f" on {self.series} series" if self.series < tasks else "")
-        if synthetic:
-            title += " (synthetic)" if synthetic == tasks else f" ({synthetic} synthetic)"
-        return ", ".join(filter(None, (title, self.comparisons[0].budget_words)))
+    def comparisons(self) -> list[Comparison]:
+        return [standing.comparison for standing in self.standings]
+
+    @property
+    def noun(self) -> str:
+        return "problem" if self.standings[0].comparison.suite else "task"
 
 
-def judge_across(comparisons: list[Comparison]) -> list[Overall]:
-    """One result for each equal-cost budget at which several tasks share a method."""
-    by_budget: dict[BudgetKey, list[Comparison]] = defaultdict(list)
-    for comparison in comparisons:
-        if comparison.contenders and not comparison.unequal_cost:
-            by_budget[comparison.budget].append(comparison)
-    return list(filter(None, (_overall(group) for group in by_budget.values() if len(group) > 1)))
+@dataclass(frozen=True, eq=False)
+class AcrossProblems:
+    """Which optimizes better, over a suite, one of its classes, or a study's other problems."""
+
+    title: str
+    kind: str  # the class; empty for them all
+    problems: list[Problem]
+    series: list[int]  # of each problem
+    ranking: Ranking
+
+    @cached_property
+    def mean_areas(self) -> dict[str, float]:
+        areas: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        for series, problem in zip(self.series, self.problems, strict=True):
+            for optimizer in problem.contenders:
+                areas[optimizer.label].append((series, optimizer.area))
+        return {label: fmean(_series_means(own) or [math.nan]) for label, own in areas.items()}
+
+    @cached_property
+    def leaders_ratios(self) -> dict[str, dict[Cost, Ratio]]:
+        """Each rival's cost over the leader's: the geometric mean, with an interval over series."""
+        leader = self.ranking.leader
+        found: dict[str, list[tuple[int, dict[Cost, float]]]] = defaultdict(list)
+        for series, problem in zip(self.series, self.problems, strict=True):
+            rivals = {optimizer.label: optimizer for optimizer in problem.contenders}
+            if own := rivals.pop(leader, None):
+                for label, rival in rivals.items():
+                    found[label].append((series, cost_ratios(own, rival)))
+        return {
+            label: {cost: _mean_ratio([(s, r[cost]) for s, r in found[label]]) for cost in COSTS}
+            for label in self.ranking.mean_ranks
+            if label in found
+        }
 
 
-def _overall(comparisons: list[Comparison]) -> Overall | None:
-    medians = [{e.label: e.median_merit for e in c.contenders + c.baselines} for c in comparisons]
-    labels = [label for label in medians[0] if all(label in task for task in medians)]
-    baselines = [entry.label for entry in comparisons[0].baselines if entry.label in labels]
-    if len(labels) == len(baselines):
-        return None
-    by_task = np.array([[task[label] for label in labels] for task in medians])
-    series = np.array([c.example.facts.series for c in comparisons])
-
-    def by_series(values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.array([values[series == one].mean(axis=0) for one in np.unique(series)])
-
-    merits = dict(zip(labels, by_series(by_task).T, strict=True))
-    ranks = by_series(significance.rank_rows(by_task)).mean(axis=0)
-    mean_ranks = {labels[index]: float(ranks[index]) for index in np.argsort(ranks, kind="stable")}
-    contenders = [label for label in mean_ranks if label not in baselines]
-    count = len(set(series))
-    friedman_p = math.nan
-    if len(contenders) > 2 and count > 1:
-        friedman_p = significance.friedman(np.column_stack([merits[name] for name in contenders]))
-    pairs, family = pairs_to_test(contenders), math.comb(len(contenders), 2)
-    return Overall(
-        comparisons,
-        count,
-        mean_ranks,
-        contenders,
-        any(math.isfinite(task[name]) for task in medians for name in contenders),
-        sorted({entry.label for c in comparisons for entry in c.contenders} - set(labels)),
-        friedman_p,
-        _duels(pairs, family, merits, allowed=not friedman_p > ALPHA),
-        {
-            baseline: _duels([(name, baseline) for name in contenders], len(contenders), merits)
-            for baseline in baselines
-        },
-    )
+def across_tasks(standings: list[Standing]) -> list[AcrossTasks]:
+    """One result for each budget and kind of task, where several tasks share a method."""
+    groups: dict[tuple[str, Budget | None, str], list[Standing]] = defaultdict(list)
+    for standing in standings:
+        comparison, key = standing.comparison, standing.comparison.key
+        if comparison.can_be_judged and math.isfinite(comparison.contenders[0].median_merit):
+            if comparison.suite:
+                groups[comparison.suite, None, ""].append(standing)
+            else:
+                kind = _kind(key.autoregressive, bool(key.known))
+                groups["", comparison.budget, kind].append(standing)
+    name_kind = len({kind for suite, _, kind in groups if not suite}) > 1
+    found = []
+    for (suite, budget, kind), group in groups.items():
+        comparisons = [standing.comparison for standing in group]
+        labels = [method.label for comparison in comparisons for method in comparison.contenders]
+        if len(set(labels)) == len(labels):
+            continue
+        examples = [comparison.example for comparison in comparisons]
+        contests = list(map(_forecast_contest, group, series_numbers(examples)))
+        baselines = {method.label for each in comparisons for method in each.baselines}
+        ranking = rank(contests, f"median {comparisons[0].criterion.label}", sorted(baselines))
+        scope = _scope(examples, ranking.series, suite, "problem" if suite else "task")
+        words = (scope, kind if name_kind else "", describe_budget(budget))
+        found.append(AcrossTasks(", ".join(filter(None, words)), group, ranking))
+    return found
 
 
-def _duels(
-    pairs: list[tuple[str, str]], family: int, merits: dict[str, Merits], *, allowed: bool = True
-) -> list[SeriesDuel]:
-    p_values = [significance.wilcoxon(merits[first], merits[second]) for first, second in pairs]
-    adjusted = significance.holm(p_values, family)
-    needed = significance.fewest_needed(
-        lambda series: [significance.smallest_sign_p(series)] * len(pairs), family
-    )
-    duels = []
-    for (first, second), p, series in zip(pairs, adjusted, needed, strict=True):
-        gaps = differences(merits[first], merits[second])
-        better = allowed and p <= ALPHA and np.median(gaps) > 0
-        lacking = int(series) if series > len(gaps) else 0
-        duels.append(SeriesDuel(first, second, int(np.sum(gaps > 0)), p, bool(better), lacking))
-    return duels
+def across_problems(problems: list[Problem]) -> list[AcrossProblems]:
+    """For each suite its whole, then each of its classes; last, the problems outside any suite."""
+    suites: dict[str, list[Problem]] = defaultdict(list)
+    for problem in problems:
+        if problem.is_contested:
+            suites[problem.suite].append(problem)
+    found = []
+    for suite in sorted(suites, key=lambda suite: (not suite, suite)):
+        if len(members := suites[suite]) < 2:
+            continue
+        series = dict(zip(members, series_numbers([p.example for p in members]), strict=True))
+        classes: dict[str, list[Problem]] = {"": members}
+        for problem in members:
+            for kind in problem.classes:
+                classes.setdefault(kind, []).append(problem)
+        for kind, own in classes.items():
+            contests = [_training_contest(problem, series[problem]) for problem in own]
+            ranking = rank(contests, "median final training loss")
+            title = _scope([problem.example for problem in own], ranking.series, suite, "problem")
+            title = f"class {kind}, {title}" if kind else title
+            found.append(AcrossProblems(title, kind, own, [series[p] for p in own], ranking))
+    return found
+
+
+def _forecast_contest(standing: Standing, series: int) -> Contest:
+    kept = [row for row, method in enumerate(standing.ranked) if not knows_more(method.typical)]
+    labels = [standing.ranked[row].label for row in kept]
+    return Contest(series, labels, standing.leads[np.ix_(kept, kept)])
+
+
+def _training_contest(problem: Problem, series: int) -> Contest:
+    """Leads are in decades of distance from the best loss found, so no problem's unit counts.
+
+    Optimizers that end below the finest target have solved the problem, and are level.
+    """
+    losses = np.array([optimizer.median_loss for optimizer in problem.contenders])
+    merits = np.where(np.isfinite(losses), 0.0, -np.inf)
+    if len(problem.targets):
+        best = min(optimizer.final_losses[0] for optimizer in problem.optimizers)
+        with np.errstate(divide="ignore"):
+            merits = -np.log10(np.maximum(losses, problem.targets[-1]) - best)
+    labels = [optimizer.label for optimizer in problem.contenders]
+    return Contest(series, labels, differences(merits[:, None], merits))
+
+
+def _kind(autoregressive: bool, has_known: bool) -> str:
+    kind = "with the target's past" if autoregressive else "without the target's past"
+    return f"{kind}, with inputs known in advance" if has_known else kind
+
+
+def _scope(examples: list[Record], n_series: int, suite: str, noun: str) -> str:
+    synthetic = sum(run.facts.synthetic for run in examples)
+    scope = f"{len(examples):,} {noun}" + ("s" if len(examples) > 1 else "")
+    if suite:
+        scope += f" of {suite}"
+    if synthetic:
+        scope += " (synthetic)" if synthetic == len(examples) else f" ({synthetic:,} synthetic)"
+    return f"{scope} on {n_series:,} series" if n_series < len(examples) else scope
+
+
+def _series_means(values: list[tuple[int, float]]) -> list[float]:
+    by_series: dict[int, list[float]] = defaultdict(list)
+    for series, value in values:
+        if not math.isnan(value):
+            by_series[series].append(value)
+    return [fmean(own) for own in by_series.values()]
+
+
+def _mean_ratio(ratios: list[tuple[int, float]]) -> Ratio:
+    logs = _series_means([(series, math.log(ratio)) for series, ratio in ratios])
+    if not logs:
+        return Ratio()
+    centre, reach = fmean(logs), math.nan
+    if len(logs) >= _FEWEST_SERIES_FOR_INTERVAL:
+        reach = student_t(len(logs), ALPHA) * stdev(logs) / math.sqrt(len(logs))
+    return Ratio(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))

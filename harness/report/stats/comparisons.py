@@ -1,27 +1,39 @@
-"""Like with like: a study's runs, sorted into groups that may be compared."""
+"""Like with like: a study's runs, sorted into groups whose forecasts may be compared."""
 
+import math
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean, median
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from harness.metrics import METRICS
+from harness.metrics.formulas import Array
 from harness.records import Record
+from harness.report.stats.budgets import budget_of, budget_order, describe_budget, is_unequal
 from harness.report.stats.criterion import Criterion, quantiles
-from harness.report.stats.methods import Name, label_tasks, name_methods
+from harness.report.stats.methods import MethodName, knows_more, name_methods, searched_settings
+from harness.report.stats.samples import Predictions, read_forecasts
+from harness.report.stats.tasks import TaskKey, Tasks, task_key
+from harness.settings import Budget
 
-BudgetKey = tuple[tuple[str, Any], ...]
+if TYPE_CHECKING:
+    from harness.report.stats.ensembles import Ensemble
+
+BUDGETS_APART = ("budget.",)  # each budget has its own comparison, so it is in no method's name
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
-    """One method's runs on one task, the best first."""
+class MethodRuns:
+    """One method's runs on one task."""
 
-    name: Name
-    runs: list[Record]
-    merits: NDArray[np.float64]
-    median_merit: float
+    name: MethodName
+    criterion: Criterion
+    # One record for each seed, the best first. With folds it has the scores of them all, pooled.
+    seeds: list[Record]
+    folds_of: dict[int | None, list[Record]]  # each seed's runs, in the order of their folds
     cut_short: bool  # by budget.seconds; such runs are shown apart, and never tested
 
     @property
@@ -29,108 +41,252 @@ class Entry:
         return f"{self.name.label} [cut short]" if self.cut_short else self.name.label
 
     @property
+    def model_label(self) -> str:
+        return self.name.model
+
+    @property
+    def optimizer_label(self) -> str:
+        return self.name.optimizer
+
+    @property
+    def runs(self) -> list[Record]:
+        return [run for seed in self.seeds for run in self.folds_of[seed.seed]]
+
+    @property
+    def typical_runs(self) -> list[Record]:
+        """The median seed's run on each fold."""
+        return self.folds_of[self.seeds[(len(self.seeds) - 1) // 2].seed]
+
+    @property
     def typical(self) -> Record:
-        """The median run."""
-        return self.runs[(len(self.runs) - 1) // 2]
+        return self.typical_runs[-1]
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.seeds[0].is_baseline
 
     @property
     def engine(self) -> str:
-        return " or ".join(sorted({run.engine for run in self.runs} - {""}))
+        return engine_of(self.seeds)
 
     @property
-    def seeds(self) -> int | None:
-        return None if self.typical.seed is None else len(self.runs)
+    def n_seeds(self) -> int | None:
+        """None for a model that draws no random numbers."""
+        return None if self.seeds[0].seed is None else len(self.seeds)
+
+    @cached_property
+    def merits(self) -> Array:
+        return self.criterion.merits(self.seeds)
+
+    @cached_property
+    def median_merit(self) -> float:
+        return float(quantiles(self.merits, 0.5))
+
+    @property
+    def scores(self) -> Array:
+        """Each seed's value of the criterion; NaN for one that did not learn."""
+        return self.criterion.values_of(self.merits)
+
+    @cached_property
+    def median(self) -> float:
+        return self.criterion.median(self.seeds)
+
+    @cached_property
+    def quartiles(self) -> tuple[float, float]:
+        if len(self.seeds) < 2:
+            return math.nan, math.nan
+        ends = self.criterion.values_of(quantiles(self.merits, [0.25, 0.75]))
+        low, high = ends[:: self.criterion.sign]
+        return float(low), float(high)
+
+    @property
+    def median_seconds(self) -> float:
+        return median(run.train_seconds for run in self.seeds)
+
+    @property
+    def fold_medians(self) -> dict[int, float]:
+        by_fold = zip(*self.folds_of.values(), strict=True)
+        return {runs[0].fold: self.criterion.median(runs) for runs in by_fold if runs[0].fold}
+
+
+@dataclass(frozen=True)
+class Gain:
+    """A method's loss at its default settings, and at the best that tuning found."""
+
+    label: str
+    before: float
+    after: float
+
+    @property
+    def share(self) -> float:
+        """Of the loss at the defaults; NaN if that is zero or infinite."""
+        return (self.before - self.after) / abs(self.before) if self.before else math.nan
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Every method on one task at one budget, the best first."""
+    """Every method on one task at one budget."""
 
+    key: TaskKey
     task: str
-    budget: BudgetKey  # empty when no method has one
-    budget_words: str
-    criterion: Criterion
-    entries: list[Entry]
+    budget: Budget | None  # None when no method has one
+    criterion: Criterion  # on the validation block if there is no test block
+    methods: list[MethodRuns]  # the best first
+    suite: str = ""  # a suite's problems get a comparison each
+    ensemble: "Ensemble | None" = None  # if the task's recommended method is among these
 
     @property
     def example(self) -> Record:
-        """Any run: all have the same facts."""
-        return self.entries[0].typical
+        """A run whose facts stand for the task's."""
+        return self.methods[0].typical
 
     @property
     def runs(self) -> list[Record]:
-        return [run for entry in self.entries for run in entry.runs]
+        return [run for method in self.methods for run in method.runs]
+
+    @cached_property
+    def contenders(self) -> list[MethodRuns]:
+        return [m for m in self.methods if not m.is_baseline and not m.cut_short]
+
+    @cached_property
+    def baselines(self) -> list[MethodRuns]:
+        return [method for method in self.methods if method.is_baseline]
 
     @property
-    def contenders(self) -> list[Entry]:
-        return [e for e in self.entries if not e.typical.is_baseline and not e.cut_short]
+    def fair_baselines(self) -> list[MethodRuns]:
+        """Those that know no more than the models do."""
+        return [method for method in self.baselines if not knows_more(method.typical)]
 
-    @property
-    def baselines(self) -> list[Entry]:
-        found = [entry for entry in self.entries if entry.typical.is_baseline]
-        return sorted(found, key=lambda entry: entry.typical.model != "persistence")
+    @cached_property
+    def folds(self) -> list[int]:
+        return sorted({run.fold for m in self.methods for run in m.typical_runs if run.fold})
 
     @property
     def unequal_cost(self) -> bool:
-        return counts_epochs(self.budget)
+        return is_unequal(self.budget)
+
+    @property
+    def is_defined(self) -> bool:
+        """False if the criterion has no meaning on this period, whatever is forecast."""
+        learnt = [seed for method in self.methods for seed in method.seeds if seed.status == "ok"]
+        return not learnt or bool(np.isfinite(self.criterion.merits(learnt)).any())
+
+    @property
+    def can_be_judged(self) -> bool:
+        is_fair = self.criterion.part == "test" and not self.unequal_cost
+        return is_fair and bool(self.contenders) and self.is_defined
+
+    @property
+    def budget_words(self) -> str:
+        return describe_budget(self.budget)
 
     @property
     def title(self) -> str:
         return ", ".join(filter(None, (self.task, self.budget_words)))
 
+    @property
+    def tuning_gains(self) -> list[Gain]:
+        """Means over the folds. Format 1 stored no such losses."""
+        return [
+            Gain(
+                method.label,
+                fmean(run.tuning["default_loss"] for run in method.typical_runs),
+                fmean(run.tuning["best_loss"] for run in method.typical_runs),
+            )
+            for method in self.contenders
+            if searched_settings(method.typical) and "best_loss" in method.typical.tuning
+        ]
 
-def compare(records: list[Record], criterion: Criterion) -> list[Comparison]:
+    @property
+    def tuning_measure(self) -> str:
+        blocks = {
+            m.typical.tuning.get("on", "validation") for m in self.methods if m.typical.tuning
+        }
+        words = sorted("training" if block == "train" else block for block in blocks)
+        return f"{' or '.join(words)} loss"
+
+
+def compare(records: list[Record], criterion: Criterion, read: Predictions) -> list[Comparison]:
     """One comparison for each task and budget. Methods that have no budget join every one."""
-    names, tasks = name_methods(records, ignore=("budget.",)), label_tasks(records)
-    groups: dict[str, dict[BudgetKey, list[Record]]] = defaultdict(lambda: defaultdict(list))
-    for record in records:
-        groups[record.data_digest][_budget_of(record)].append(record)
-    costs = {record.settings.get("budget.gradient_cost") for record in records} - {None, 1}
+    names = name_methods(records, ignore=BUDGETS_APART)
+    by_task: dict[TaskKey, list[Record]] = defaultdict(list)
+    for run in records:
+        by_task[task_key(run)].append(run)
 
     comparisons = []
-    for digest, by_budget in groups.items():
-        free = by_budget.pop((), [])
-        for budget in sorted(by_budget, key=lambda key: [value for _, value in key]) or [()]:
-            entries = _entries(by_budget[budget] + free, names, criterion)
-            words = _budget_words(budget, name_cost=len(costs) > 1)
-            comparisons.append(Comparison(tasks[digest], budget, words, criterion, entries))
+    for key, task in Tasks(records).labels().items():
+        runs = by_task[key]
+        own = criterion if runs[0].n_test else criterion.on("validation")
+        by_budget: dict[Budget | None, list[Record]] = defaultdict(list)
+        listed: dict[tuple[str, str, str, Budget | None], list[Record]] = defaultdict(list)
+        for run in runs:
+            if run.suite and run.optimizer:
+                listed[run.suite, run.problem, names[run.run].model, budget_of(run)].append(run)
+            else:
+                by_budget[budget_of(run)].append(run)
+        free = by_budget.pop(None, [])
+        free_methods = _methods(free, names, own, read)
+        budgets: list[Budget | None] = [*sorted(filter(None, by_budget), key=budget_order)]
+        if not budgets and not (listed and all(run.is_baseline for run in free)):
+            budgets = [None]
+        for budget in budgets:
+            methods = _methods(by_budget[budget], names, own, read) + free_methods
+            comparisons.append(Comparison(key, task, budget, own, _best_first(methods)))
+        for (suite, problem, _, budget), members in sorted(listed.items(), key=lambda i: i[0][:3]):
+            digests = {run.data_digest for run in members}
+            members += [run for run in free if run.is_baseline and run.data_digest in digests]
+            plain = {run.run: _by_optimizer(names[run.run], run) for run in members}
+            methods = _best_first(_methods(members, plain, own, read))
+            comparisons.append(Comparison(key, f"{task}, {problem}", budget, own, methods, suite))
     return comparisons
 
 
-def counts_epochs(budget: BudgetKey) -> bool:
-    """Whether a gradient is charged as a forward pass, as in the papers' protocols."""
-    return dict(budget).get("gradient_cost") == 1
+def _by_optimizer(name: MethodName, run: Record) -> MethodName:
+    """On a suite's problem, only the optimizer differs."""
+    return replace(name, label=name.optimizer or run.model)
 
 
-def _entries(records: list[Record], names: dict[str, Name], criterion: Criterion) -> list[Entry]:
-    # Keyed by seed: two spellings of one split give the same run twice, which is no new evidence.
-    groups: dict[tuple[Name, bool], dict[int | None, Record]] = defaultdict(dict)
-    for record in records:
-        groups[names[record.run], record.stop == "seconds"][record.seed] = record
-    entries = []
-    for (name, cut_short), by_seed in groups.items():
-        runs = criterion.ranked(list(by_seed.values()))
-        merits = criterion.merits(runs)
-        entries.append(Entry(name, runs, merits, float(quantiles(merits, 0.5)), cut_short))
-    return sorted(entries, key=lambda e: (e.cut_short, -e.median_merit, np.isinf(e.merits).mean()))
+def _best_first(methods: list[MethodRuns]) -> list[MethodRuns]:
+    return sorted(methods, key=lambda m: (m.cut_short, -m.median_merit, np.isinf(m.merits).mean()))
 
 
-def _budget_of(record: Record) -> BudgetKey:
-    return tuple(
-        (key.removeprefix("budget."), value)
-        for key, value in sorted(record.settings.items())
-        if key.startswith("budget.") and value is not None
+def engine_of(runs: list[Record]) -> str:
+    return " or ".join(sorted({run.engine for run in runs} - {""}))
+
+
+def _methods(
+    records: list[Record], names: dict[str, MethodName], criterion: Criterion, read: Predictions
+) -> list[MethodRuns]:
+    # The same seed can be there twice, under two spellings of one split or, for a baseline that
+    # needs no inputs, under two sets of lags. The run with the most samples stands for them.
+    found: dict[tuple[MethodName, int | None], dict[int, Record]] = defaultdict(dict)
+    for run in sorted(records, key=lambda run: run.n_test):
+        found[names[run.run], run.seed][run.fold or 0] = run
+    groups: dict[tuple[MethodName, bool], list[list[Record]]] = defaultdict(list)
+    for (name, _), by_fold in found.items():
+        runs = [by_fold[fold] for fold in sorted(by_fold)]
+        groups[name, any(run.stop == "seconds" for run in runs)].append(runs)
+
+    methods = []
+    for (name, cut_short), seeds in groups.items():
+        folds = max(([run.fold for run in runs] for runs in seeds), key=len)
+        complete = [runs for runs in seeds if [run.fold for run in runs] == folds]
+        pooled = [runs[0] if len(folds) == 1 else _pooled(runs, read) for runs in complete]
+        folds_of = {runs[0].seed: runs for runs in complete}
+        methods.append(MethodRuns(name, criterion, criterion.ranked(pooled), folds_of, cut_short))
+    return methods
+
+
+def _pooled(runs: list[Record], read: Predictions) -> Record:
+    """One seed's folds as one run: its test periods end to end, and its other scores' means."""
+    scores = {}
+    if all(run.status != "failed" for run in runs):
+        scores = {key: sum(run.scores[key] for run in runs) / len(runs) for key in runs[0].scores}
+        whole = read_forecasts([runs], read).scores()
+        scores |= {f"test_{metric}": whole[metric].item() for metric in METRICS}
+    return replace(
+        next((run for run in runs if run.status != "ok"), runs[-1]),
+        scores=scores,
+        n_test=sum(run.n_test for run in runs),
+        train_seconds=fmean(run.train_seconds for run in runs),
     )
-
-
-def _budget_words(budget: BudgetKey, *, name_cost: bool) -> str:
-    settings, words = dict(budget), []
-    if "evaluations" in settings:
-        words.append(f"{settings['evaluations']:,} evaluations")
-    if "seconds" in settings:
-        words.append(f"at most {settings['seconds']:g} s")
-    if counts_epochs(budget):
-        words.append("unequal cost")
-    elif name_cost and "gradient_cost" in settings:
-        words.append(f"gradient cost {settings['gradient_cost']:g}")
-    return ", ".join(words)

@@ -28,8 +28,7 @@ class Criterion:
 
     @property
     def sign(self) -> int:
-        """What turns a value into a merit, of which more is always better, and back."""
-        return 1 if METRICS[self.metric].best == "highest" else -1
+        return METRICS[self.metric].sign
 
     @property
     def label(self) -> str:
@@ -43,30 +42,31 @@ class Criterion:
         unit = unit if METRICS[self.metric].in_target_unit else units.get(self.metric, "")
         return f"{self.label} ({unit})" if unit else self.label
 
-    def value_of(self, score: ArrayLike) -> NDArray[np.float64]:
-        """Scores that are best at zero or one count by their distance from there."""
-        scores = np.asarray(score, dtype=float)
-        ideal = {"zero": 0, "one": 1}.get(METRICS[self.metric].best)
-        return scores if ideal is None else np.abs(scores - ideal)
-
     def score(self, run: Record) -> float:
         return run.scores.get(f"{self.part}_{self.metric}", math.nan)
 
     def merits(self, runs: Sequence[Record]) -> NDArray[np.float64]:
-        merits = self.sign * self.value_of([self.score(run) for run in runs])
-        usable = np.isfinite(merits) & np.array([run.status == "ok" for run in runs], dtype=bool)
-        return np.where(usable, merits, -np.inf)
+        return self.merits_of([self.score(run) if run.status == "ok" else np.nan for run in runs])
+
+    def merits_of(self, scores: ArrayLike) -> NDArray[np.float64]:
+        """Minus infinity where a score is undefined."""
+        merits = METRICS[self.metric].merit(np.asarray(scores, dtype=float))
+        return np.where(np.isfinite(merits), merits, -np.inf)
+
+    def values_of(self, merits: ArrayLike) -> NDArray[np.float64]:
+        """Merits as the values that `label` names; NaN for a failure."""
+        return np.where(np.isfinite(merits), self.sign * np.asarray(merits), np.nan)
 
     def ranked(self, runs: Sequence[Record]) -> list[Record]:
         """The best run first. Those that did not learn are ordered by what score they have."""
-        own = self.sign * self.value_of([self.score(run) for run in runs])
+        own = self.merits_of([self.score(run) for run in runs])
         return [runs[index] for index in np.lexsort((-own, -self.merits(runs)))]
 
     def median(self, runs: Sequence[Record]) -> float:
         """The middle run's own value, for tables: a constant forecast has an RMSE to show."""
         ranked = self.ranked(runs)
         middle = ranked[(len(runs) - 1) // 2], ranked[len(runs) // 2]
-        return sum(self.value_of([self.score(run) for run in middle]).tolist()) / 2
+        return sum(METRICS[self.metric].value(self.score(run)) for run in middle) / 2
 
 
 def quantiles(values: ArrayLike, levels: ArrayLike, axis: int = 0) -> NDArray[np.float64]:

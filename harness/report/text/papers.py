@@ -1,153 +1,153 @@
-"""The two papers' own table layouts, for the runs of their experiments."""
+"""An experiment's own table layouts, such as a paper's. They are declared in conf/tables/."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
 from statistics import fmean, median
+from typing import Any, Literal
 
+import yaml
+
+from harness.config.composer import CONF
+from harness.metrics import METRICS
 from harness.plugin.fields import format_value
-from harness.records import Record
-from harness.report.stats.comparisons import Comparison, Entry
+from harness.report.stats.comparisons import Comparison, MethodRuns
 from harness.report.stats.criterion import Criterion
-from harness.report.text.tables import Row, Table
+from harness.report.stats.methods import hidden_layers, input_units, structure
+from harness.report.text.tables import ResultTable, Row
 from harness.report.text.wording import baseline_name, capitalized, troubles, with_unit
 
-_OPTIMIZERS = {
-    "sgd": "SGD",
-    "rmsprop": "RMSprop",
-    "adagrad": "Adagrad",
-    "adadelta": "AdaDelta",
-    "adam": "Adam",
-    "nadam": "Nadam",
-    "rcga_paper": "RCGA (as published)",
-    "rcga": "RCGA",
-    "hs_paper": "HS (as published)",
-    "hs": "HS",
-}
-_KERNELS = {"linear": "Linear", "poly": "Polynomial", "rbf": "RBF", "sigmoid": "Sigmoid"}
-_MEDIANS = "Medians over seeds."
+
+@dataclass(frozen=True)
+class TableLayout:
+    """A method's traits are its model, optimizer, structure, depth and width, and its settings."""
+
+    name: str
+    title: str
+    heading: str  # of the first column
+    name_by: str  # the trait that names a method
+    names: Mapping[str, str] = field(default_factory=dict)  # the paper's spellings, in its order
+    where: Mapping[str, Any] = field(default_factory=dict)  # the traits that a method must have
+    # Each heading's score, as in results.csv; "absolute test_pbias" for its size alone.
+    scores: Mapping[str, str] = field(default_factory=dict)
+    methods_in: Literal["rows", "columns"] = "rows"
+    milliseconds_by: str = ""  # in place of scores: training time, with a column for each value
+    note: str = ""
 
 
-def paper_tables(comparison: Comparison) -> list[Table]:
-    layouts: dict[str, Callable[[list[Entry], Comparison], Iterator[Table]]] = {
-        "karst": _karst,
-        "mlphs": _mlphs,
-        "mlphs_fair": _mlphs,
-        "timing": _timing,
-    }
-    methods = [entry for entry in comparison.entries if not entry.typical.is_baseline]
+def paper_tables(comparison: Comparison) -> list[ResultTable]:
+    """The tables of the experiments that asked for these runs."""
+    methods = [method for method in comparison.methods if not method.is_baseline]
     # A resumed run keeps the experiment that first asked for it, so one mention is enough.
-    asked = {run.experiment for entry in methods for run in entry.runs}
-    chosen = dict.fromkeys(layout for name, layout in layouts.items() if name in asked)
-    return [table for layout in chosen for table in layout(methods, comparison)]
-
-
-def _karst(methods: list[Entry], comparison: Comparison) -> Iterator[Table]:
-    for place, model in enumerate(("mlp", "lstm", "svr"), start=1):
-        entries = [entry for entry in methods if entry.typical.model == model]
-        if not entries:
-            continue
-        entries.sort(key=lambda e: (-sum(_hidden(e.typical)), _place(_structure(e), _KERNELS)))
-        names = _distinct(entries, _structure) | _baselines(comparison)
-        rows: list[Row] = [
-            {"Structure": name}
-            | {
-                f"{stage} {metric.upper()}": Criterion(f"{metric}_scaled", part).median(entry.runs)
-                for part, stage in (("train", "Training"), ("test", "Testing"))
-                for metric in ("mse", "mae", "rmse")
-            }
-            for entry, name in names.items()
+    asked = sorted({run.experiment for method in methods for run in method.runs})
+    layouts = {layout.name: layout for experiment in asked for layout in _layouts(experiment)}
+    tables = []
+    for layout in layouts.values():
+        chosen = [
+            method
+            for method in methods
+            if _trait(method, layout.name_by)
+            and all(_trait(method, name) == value for name, value in layout.where.items())
         ]
-        title = f"Karst spring paper, Table {place} ({model.upper()})"
-        note = f"Errors on scaled values. {_MEDIANS}{_trouble_note(names)}"
-        yield Table(f"karst_table_{place}", title, comparison.title, rows, note)
+        chosen.sort(key=lambda method: _order(method, layout))
+        if layout.milliseconds_by:
+            rows, note = _time_rows(chosen, layout), layout.note
+        else:
+            rows, note = _score_rows(chosen, comparison, layout)
+        if chosen and rows:
+            by_row = layout.methods_in == "columns"
+            tables.append(
+                ResultTable(layout.name, layout.title, comparison.title, rows, note, by_row=by_row)
+            )
+    return tables
 
 
-def _mlphs(methods: list[Entry], comparison: Comparison) -> Iterator[Table]:
-    entries = sorted((e for e in methods if e.typical.optimizer), key=_paper_order)
-    names = _distinct(entries, _optimizer) | _baselines(comparison)
-
-    def row(heading: str, value: Callable[[list[Record]], float]) -> Row:
-        return {"Optimizer": heading} | {name: value(e.runs) for e, name in names.items()}
-
-    run = comparison.example
-    errors = [
-        row(with_unit("RMSE", run), Criterion("rmse").median),
-        row(with_unit("MAE", run), Criterion("mae").median),
-        row("R² (variance ratio)", _variance_ratio),
-    ]
-    note = f"{_MEDIANS}{_trouble_note(names)}"
-    ratio = " The paper's R² is a ratio of variances: 1 is ideal, and it can be larger."
-    title = "Harmony search paper"
-    yield Table("mlphs_table_2", f"{title}, Table 2", comparison.title, errors, note + ratio)
-    peaks = [
-        row(with_unit("Absolute peak error", run), Criterion("peak_error").median),
-        row("Absolute peak timing (steps)", Criterion("peak_timing").median),
-    ]
-    yield Table("mlphs_peaks", f"{title}, errors at the peak", comparison.title, peaks, note)
+@cache
+def _layouts(experiment: str) -> list[TableLayout]:
+    for file in sorted((CONF / "tables").glob("*.yaml")):
+        declared = yaml.safe_load(file.read_text(encoding="utf-8"))
+        if experiment in declared["experiments"]:
+            return [TableLayout(**table) for table in declared["experiments"][experiment]]
+    return []
 
 
-def _timing(methods: list[Entry], comparison: Comparison) -> Iterator[Table]:
-    timed = [entry for entry in methods if _hidden(entry.typical) and not entry.cut_short]
-    timed.sort(key=lambda entry: (_paper_order(entry), _hidden(entry.typical)))
-    single = [(e, _hidden(e.typical)[0]) for e in timed if len(_hidden(e.typical)) == 1]
-    deep = [(e, len(_hidden(e.typical))) for e in timed if set(_hidden(e.typical)) == {3}]
-    for place, heading, cells in ((3, "nodes", single), (4, "hidden layers", deep)):
-        rows: dict[str, dict[str, str | float]] = {}
-        for entry, size in cells:
-            name = _optimizer(entry) + entry.name.optimizer.removeprefix(entry.typical.optimizer)
-            seconds = [run.train_seconds for run in entry.runs if run.status != "failed"]
-            row = rows.setdefault(name, {f"Number of {heading}": name})
-            row[f"{size} (ms)"] = 1000 * fmean(seconds) if seconds else math.nan
-        if rows:
-            title = f"Harmony search paper, Table {place} (time by number of {heading})"
-            note = "Mean training time over seeds, in milliseconds."
-            yield Table(f"timing_table_{place}", title, comparison.title, [*rows.values()], note)
+def _score_rows(
+    methods: list[MethodRuns], comparison: Comparison, layout: TableLayout
+) -> tuple[list[Row], str]:
+    counts = Counter(_name(method, layout) for method in methods)
+    names = {}
+    for method in methods:  # by the paper's names, but by ours where a wider sweep needs them
+        name = _name(method, layout)
+        names[method] = name if counts[name] == 1 and not method.cut_short else method.label
+    names |= {each: capitalized(baseline_name(each.label)) for each in comparison.baselines}
+    scores = {
+        with_unit(heading, comparison.example) if _has_unit(score) else heading: score
+        for heading, score in layout.scores.items()
+    }
+    rows: list[Row]
+    if layout.methods_in == "rows":
+        rows = [
+            {layout.heading: name}
+            | {heading: _score(m, score) for heading, score in scores.items()}
+            for m, name in names.items()
+        ]
+    else:
+        rows = [
+            {layout.heading: heading} | {name: _score(m, score) for m, name in names.items()}
+            for heading, score in scores.items()
+        ]
+    notes = [f"{name}: {text}" for method, name in names.items() if (text := troubles(method.runs))]
+    trouble = f" Runs that did not learn: {'; '.join(notes)}." if notes else ""
+    return rows, layout.note + trouble
 
 
-def _variance_ratio(runs: list[Record]) -> float:
-    """The ratio itself, not its distance from 1. A run without one counts as the lowest."""
-    ratios = map(Criterion("variance_ratio").score, runs)
-    return median(ratio if math.isfinite(ratio) else -math.inf for ratio in ratios)
+def _time_rows(methods: list[MethodRuns], layout: TableLayout) -> list[Row]:
+    rows: dict[str, dict[str, str | float]] = {}
+    for method in methods:
+        if method.cut_short:
+            continue
+        name = _name(method, layout) + method.optimizer_label.removeprefix(method.typical.optimizer)
+        seconds = [run.train_seconds for run in method.runs if run.status != "failed"]
+        row = rows.setdefault(name, {layout.heading: name})
+        size = _trait(method, layout.milliseconds_by)
+        row[f"{size} (ms)"] = 1000 * fmean(seconds) if seconds else math.nan
+    return [*rows.values()]
 
 
-def _hidden(run: Record) -> list[int]:
-    hidden = run.settings.get("model.hidden", [])
-    return hidden if isinstance(hidden, list) else [hidden]
+def _trait(method: MethodRuns, name: str) -> Any:
+    run, hidden = method.typical, hidden_layers(method.typical)
+    if name == "structure":
+        return structure(hidden, input_units(method.runs)) if hidden else None
+    width = hidden[0] if len(set(hidden)) == 1 else None
+    traits = {"model": run.model, "optimizer": run.optimizer, "depth": len(hidden), "width": width}
+    return traits[name] if name in traits else run.settings.get(name)
 
 
-def _structure(entry: Entry) -> str:
-    run = entry.typical
-    if run.model == "svr":
-        kernel = format_value(run.settings.get("model.kernel"))
-        return _KERNELS.get(kernel, kernel)
-    inputs = len(run.facts.inputs) + run.settings["data.autoregressive"]
-    lags = run.settings["data.lags"] if run.model == "mlp" else 1  # an LSTM takes them in turn
-    return "-".join(map(str, (inputs * lags, *_hidden(run), 1)))
+def _name(method: MethodRuns, layout: TableLayout) -> str:
+    name = format_value(_trait(method, layout.name_by))
+    return layout.names.get(name, name)
 
 
-def _optimizer(entry: Entry) -> str:
-    return _OPTIMIZERS.get(entry.typical.optimizer, entry.typical.optimizer)
+def _order(method: MethodRuns, layout: TableLayout) -> tuple[int, int]:
+    """The paper's order: scores start with the largest network, and times with the smallest."""
+    name, units = _name(method, layout), sum(hidden_layers(method.typical))
+    return [*layout.names.values(), name].index(name), units if layout.milliseconds_by else -units
 
 
-def _paper_order(entry: Entry) -> int:
-    return _place(_optimizer(entry), _OPTIMIZERS)
+def _criterion(score: str) -> Criterion:
+    part, _, metric = score.removeprefix("absolute ").partition("_")
+    return Criterion(metric, part)
 
 
-def _place(name: str, names: dict[str, str]) -> int:
-    return [*names.values(), name].index(name)
+def _has_unit(score: str) -> bool:
+    return METRICS[_criterion(score).metric].in_target_unit
 
 
-def _distinct(entries: list[Entry], name: Callable[[Entry], str]) -> dict[Entry, str]:
-    """The paper's names, but our own where a wider sweep makes those ambiguous."""
-    counts = Counter(map(name, entries))
-    return {e: name(e) if counts[name(e)] == 1 and not e.cut_short else e.label for e in entries}
-
-
-def _baselines(comparison: Comparison) -> dict[Entry, str]:
-    return {entry: capitalized(baseline_name(entry.label)) for entry in comparison.baselines}
-
-
-def _trouble_note(names: dict[Entry, str]) -> str:
-    notes = [f"{name}: {text}" for entry, name in names.items() if (text := troubles(entry.runs))]
-    return f" Runs that did not learn: {'; '.join(notes)}." if notes else ""
+def _score(method: MethodRuns, score: str) -> float:
+    criterion = _criterion(score)
+    if score.startswith("absolute ") or METRICS[criterion.metric].best in ("lowest", "highest"):
+        return criterion.median(method.seeds)
+    # The score itself, not its distance from the ideal. A run without one counts as the lowest.
+    return median(x if math.isfinite(x) else -math.inf for x in map(criterion.score, method.seeds))

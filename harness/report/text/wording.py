@@ -1,28 +1,51 @@
-"""Numbers and lists, as they are written for people."""
+"""Numbers and lists, as they are written for people. Imports nothing heavy."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from statistics import median_high
 
 from harness.records import Record
 
 MISSING = "–"
+_DIGITS = 4  # significant ones
+_MOST_DECIMALS = 8
+_LARGEST_PLAIN = 1e9  # from here on, a number is written with an exponent
 
 
 def number(value: float) -> str:
     """Four significant digits, or every digit of a count or of a number in the thousands."""
-    if not math.isfinite(value):
-        return MISSING
-    if isinstance(value, int) or value == 0 or 1000 <= abs(value) < 1e6:
-        return f"{value or 0:,.0f}"
-    return f"{value:#.4g}".rstrip(".")
+    return numbers([value])[0]
+
+
+def numbers(values: Sequence[float], decimals: int | None = None) -> list[str]:
+    """A column in one format. By default, a typical value in it gets four significant digits."""
+    places = decimals_for(values) if decimals is None else decimals
+    return [_in_format(value, places) for value in values]
+
+
+def decimals_for(values: Sequence[float]) -> int:
+    """The decimals that give a typical one of these values four significant digits."""
+    finite = [value for value in values if math.isfinite(value)]
+    if not any(finite) or all(isinstance(value, int) for value in finite):
+        return 0
+    magnitude = math.floor(math.log10(median_high(abs(value) for value in finite if value)))
+    return max(0, _DIGITS - 1 - magnitude)
+
+
+def rounded(value: float) -> str:
+    """Two significant digits, as befits a ratio of costs."""
+    if math.isinf(value):
+        return "infinity"
+    two_digits = float(f"{value:.2g}")
+    return numbers([two_digits], max(0, 1 - math.floor(math.log10(two_digits or 10))))[0]
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    return f"{count:,} {noun}" + ("" if count == 1 or noun == "series" else "s")
 
 
-def listed(names: Iterable[str], most: int = 7) -> str:
+def listed(names: Iterable[str], most: int = 5) -> str:
     items = list(names)
     if len(items) > most:
         items[most - 1 :] = [f"{len(items) - most + 1:,} others"]
@@ -47,3 +70,14 @@ def baseline_name(label: str) -> str:
 def with_unit(name: str, run: Record) -> str:
     unit = run.facts.unit
     return f"{name} ({unit})" if unit and unit not in name else name
+
+
+def _in_format(value: float, decimals: int) -> str:
+    if not math.isfinite(value):
+        return MISSING
+    if decimals > _MOST_DECIMALS or (abs(value) >= _LARGEST_PLAIN and not isinstance(value, int)):
+        return f"{value:.{_DIGITS - 1}e}"
+    smallest = 10.0**-decimals
+    if 0 < value < smallest / 2:
+        return f"<{smallest:.{decimals}f}"
+    return f"{value:z,.{decimals}f}"

@@ -1,0 +1,100 @@
+"""The short answer to both questions, for the report's first screen and for the terminal."""
+
+from harness.report.stats.analysis import Analysis
+from harness.report.stats.duels import Standing
+from harness.report.text import across_verdict, forecast_verdict, optimizer_verdict
+from harness.report.text.wording import capitalized, counted, listed
+
+_MOST_RIVALS = 2  # after the runner-up, whose costs the terminal states too
+_MOST_TOLD_ONE_BY_ONE = 4  # comparisons or problems
+
+
+def short_answer(analysis: Analysis) -> tuple[list[str], list[str]]:
+    """A few lines that answer, and a few more that the terminal adds.
+
+    A line may be quoted alone, so one on synthetic data says so.
+    """
+    if not analysis.standings:
+        return ["No run is current. The earlier ones have sections of their own."], []
+    optimizers, more_on_optimizers = _on_optimizers(analysis)
+    forecasts, more_on_forecasts = _on_forecasts(analysis)
+    return optimizers + forecasts, more_on_optimizers + more_on_forecasts
+
+
+def _on_optimizers(analysis: Analysis) -> tuple[list[str], list[str]]:
+    answer, more = [], []
+    covered = set()
+    for across in analysis.across_problems:
+        if across.kind:
+            more.append(f"{capitalized(across.title)}: {across_verdict.optimizer_standing(across)}")
+            continue
+        answer.append(
+            f"Training, across {across.title}: {across_verdict.optimizer_headline(across)}"
+        )
+        if classes := analysis.classes_of(across):
+            answer.append(across_verdict.leaders_by_class(classes))
+        covered |= set(across.problems)
+    for problem, races in analysis.races.items():
+        if races and problem not in covered:
+            scope = f"Training, on {problem.title}: "
+            answer.append(scope + optimizer_verdict.headline(problem, races))
+            others = optimizer_verdict.other_races(problem, races)[:_MOST_RIVALS]
+            more += [scope + line if problem.example.facts.synthetic else line for line in others]
+    if len(analysis.problems) <= _MOST_TOLD_ONE_BY_ONE:
+        for problem in analysis.problems:
+            more += [f"{problem.title}: {line}" for line in optimizer_verdict.on_bounds(problem)]
+    rivals = {o.label for p in analysis.problems if not p.unequal_cost for o in p.contenders}
+    if len(rivals) > 1 and all(len(problem.optimizers) == 1 for problem in analysis.problems):
+        more.append("No two optimizers had the same samples, model, loss and budget to compare on.")
+    return answer, more
+
+
+def _on_forecasts(analysis: Analysis) -> tuple[list[str], list[str]]:
+    standings = analysis.standings
+    if len(standings) == 1:
+        comparison = standings[0].comparison
+        grave = [forecast_verdict.no_skill(comparison), forecast_verdict.foresight(comparison)]
+        warnings = forecast_verdict.warnings(comparison)
+        scope = f"{comparison.task}: " if comparison.example.facts.synthetic else ""
+        answer = [_headline(standings[0]), *(scope + line for line in warnings if line in grave)]
+        return answer, [scope + line for line in warnings if line not in grave]
+
+    lines = [
+        f"Forecasts, across {across.title}: {across_verdict.forecast_headline(across)}"
+        for across in sorted(analysis.across_tasks, key=lambda each: len(each.standings))[::-1]
+    ]
+    covered = {id(standing) for across in analysis.across_tasks for standing in across.standings}
+    # What can be judged comes first, and of several budgets the largest.
+    apart = [standing for standing in standings[::-1] if id(standing) not in covered]
+    apart.sort(key=lambda standing: not standing.comparison.can_be_judged)
+    lines += map(_headline, apart)
+    n_told = len(apart)
+    if len(standings) <= _MOST_TOLD_ONE_BY_ONE:
+        lines += [_headline(standing) for standing in standings if id(standing) in covered]
+        n_told = len(standings)
+    answer, more = lines[:1], lines[1 : 1 + _MOST_TOLD_ONE_BY_ONE]
+    if n_told < len(standings) or len(lines) > 1 + len(more):
+        more.append(f"The report has a verdict on each of the {len(standings):,} comparisons.")
+    return answer + _grave_warnings(standings), more
+
+
+def _headline(standing: Standing) -> str:
+    return f"Forecasts, on {standing.comparison.title}: {forecast_verdict.headline(standing)}"
+
+
+def _grave_warnings(standings: list[Standing]) -> list[str]:
+    comparisons = [s.comparison for s in standings if not s.comparison.suite]
+    skilled = {c.key for c in comparisons if c.can_be_judged and not forecast_verdict.no_skill(c)}
+    tasks = {c.key: c.task for c in comparisons if c.can_be_judged and c.key not in skilled}
+    lines = []
+    if tasks:
+        where = "; ".join(tasks.values())
+        if len(tasks) > _MOST_TOLD_ONE_BY_ONE:
+            where = f"{len(tasks):,} of {counted(len(tasks) + len(skilled), 'task')}"
+        lines.append(
+            "No method beats the baselines on validation, so there is no skill at this lead "
+            f"beyond theirs, on: {where}."
+        )
+    if known := sorted({name for comparison in comparisons for name in comparison.key.known}):
+        lines.append(f"The tasks with data.known assume perfect foresight of {listed(known)}.")
+    return lines
