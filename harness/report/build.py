@@ -1,160 +1,100 @@
-"""Put the report together: judge, draw, tabulate, and fill the page."""
+"""Put the report together: analyse the runs, draw, save the files, and fill the page."""
 
-import base64
-import re
+import hashlib
+import json
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
+from harness.records import EarlierRuns, Record
+from harness.report.document import Part, write_page
+from harness.report.figures import gallery
+from harness.report.figures.charts import Figure, save_chart
+from harness.report.figures.colours import Palette
+from harness.report.figures.export import script_bundle
+from harness.report.figures.forecasts import detail_for
+from harness.report.findings import Section, analyse
+from harness.report.stats.comparisons import Comparison
+from harness.report.stats.problems import Problem
+from harness.runs.study import Study
 
-from harness.records import Record
-from harness.report.figures import forecasts, progress, rankings
-from harness.report.figures.canvas import Canvas
-from harness.report.figures.palette import MOST_DRAWN, Palette
-from harness.report.figures.style import styled
-from harness.report.stats.across import judge_across
-from harness.report.stats.comparisons import Comparison, compare
-from harness.report.stats.criterion import Criterion
-from harness.report.stats.duels import judge
-from harness.report.text import listings, prose
-from harness.report.text.papers import paper_tables
-from harness.report.text.tables import Table
-from harness.report.text.verdict import study_verdict, task_verdict
-from harness.report.text.wording import counted, troubles
-from harness.runs.study import Study, replacing
-
-MOST_ILLUSTRATED = 6  # comparisons; the figures of each take a second or two
-_FIGURES = {
-    "spread": "Spread over seeds",
-    "heat_map": "Optimizer by architecture",
-    "convergence": "Convergence",
-    "targets": "Cost of reaching the baselines",
-    "hydrograph": "Hydrograph of the leading methods' median runs",
-    "scatter": "Forecast against observed",
-    "ranks": "Ranks across tasks",
-}
+MOST_SAVED = 6  # tasks, and as many problems, whose figures become files; each takes a second
 
 
 @dataclass(frozen=True)
-class Picture:
-    title: str
-    stem: str
-    png: str  # base64
-    inches: float
-
-
-@dataclass
-class Section:
-    title: str
-    prefix: str  # of its files' names
-    tables: list[Table]
-    verdict: list[str] = field(default_factory=list)
-    colours: Mapping[str, str] = field(default_factory=dict)
-    pictures: list[Picture] = field(default_factory=list)
-    note: str = ""
-    paragraph: str = ""
+class Built:
+    verdict: list[str]
+    files: dict[Path, str]  # all beside the page; a figure's with the digest of its chart
 
 
 def build_report(
-    study: Study, records: list[Record], metric: str, path: Path
-) -> tuple[list[str], list[Path]]:
-    """Write the page at `path` and the files beside it; return the verdict and those files."""
-    comparisons = compare(records, Criterion(metric))
-    standings = [judge(comparison, study.runs.predictions) for comparison in comparisons]
-    overalls = judge_across(comparisons)
-    verdict, palette = study_verdict(standings, overalls), Palette(comparisons)
-    for folder in ("figures", "tables"):
-        (study.folder / folder).mkdir(exist_ok=True)
-    sections: list[Section] = []
-    files: list[Path] = []
+    study: Study,
+    records: list[Record],
+    metric: str,
+    earlier: Sequence[EarlierRuns],
+    *,
+    all_figures: bool,
+    saved: Mapping[Path, str],
+) -> Built:
+    """Write the page and the files beside it. Figures that `saved` shows to be there are kept."""
+    findings = analyse(study, records, metric, earlier)
+    palette = Palette(records, findings.labels)
+    tasks = sum(isinstance(section.subject, Comparison) for section in findings.sections)
+    detail = detail_for(tasks)
+    figure_folder, table_folder = study.folder / "figures", study.folder / "tables"
+    for folder in (figure_folder, table_folder):
+        folder.mkdir(exist_ok=True)
+    files = {path: "" for table in findings.tables for path in table.save(table_folder, "")}
+    prefixes = _figure_prefixes(findings.sections, all_figures)
 
-    def add(section: Section, canvases: Mapping[str, Canvas | None]) -> None:
-        sections.append(section)
-        for table in section.tables:
-            files.extend(table.save(study.folder / "tables", section.prefix))
-        for name, canvas in canvases.items():
-            if canvas:
-                stem = section.prefix + name
-                png, pdf = (study.folder / "figures" / f"{stem}.{kind}" for kind in ("png", "pdf"))
-                files.extend(map(canvas.save, (png, pdf)))
-                encoded = base64.b64encode(png.read_bytes()).decode()
-                inches = canvas.figure.get_figwidth()
-                section.pictures.append(Picture(_FIGURES[name], stem, encoded, inches))
+    # The helper process renders, while this one goes on to the next section.
+    with ThreadPoolExecutor(1) as queue:
+        bundle, exports, parts = queue.submit(script_bundle), [], []
 
-    with styled():
-        for place, overall in enumerate(overalls):
-            prefix = f"across-{place + 1}-" if len(overalls) > 1 else "across-"
-            section = Section(f"Across {overall.title}", prefix, listings.overall_tables(overall))
-            section.colours = {label: palette[label].colour for label in overall.mean_ranks}
-            add(section, {"ranks": rankings.draw_ranks(overall, palette)})
-        for place, standing in enumerate(standings):
-            comparison, several = standing.comparison, len(standings) > 1
-            section = Section(
-                comparison.title,
-                f"{place + 1}-{_file_name(comparison.task)}-" if several else "",
-                paper_tables(comparison) + listings.task_tables(standing),
-                task_verdict(standing) if several else [],
-                {entry.label: palette[entry].colour for entry in comparison.entries},
-                note=_figure_note(comparison, place),
-                paragraph=prose.methods_paragraph(standing),
-            )
-            add(section, _draw(study, comparison, palette) if place < MOST_ILLUSTRATED else {})
+        def export(figure: Figure, stem: str, scope: str) -> None:
+            spec = figure.spec(scope)
+            digest = hashlib.sha256(json.dumps(spec).encode()).hexdigest()[:16]
+            paths = [figure_folder / f"{stem}.{kind}" for kind in ("png", "pdf")]
+            files.update(dict.fromkeys(paths, digest))
+            if not all(saved.get(path) == digest and path.exists() for path in paths):
+                exports.append(queue.submit(save_chart, spec, paths))
 
-    with replacing(path) as draft:
-        draft.write_text(_render(study, records, verdict, sections), encoding="utf-8")
-    return verdict, files
-
-
-def _draw(study: Study, comparison: Comparison, palette: Palette) -> dict[str, Canvas | None]:
-    shown = forecasts.showcase(comparison, palette, study.runs.predictions)
-    return {
-        "spread": rankings.draw_spread(comparison, palette),
-        "heat_map": rankings.draw_heat_map(comparison),
-        "convergence": progress.draw_convergence(comparison, palette),
-        "targets": progress.draw_targets(comparison, palette),
-        "hydrograph": forecasts.draw_flows(shown) if shown else None,
-        "scatter": forecasts.draw_scatter(shown) if shown else None,
-    }
+        try:
+            for section, prefix in zip(findings.sections, prefixes, strict=True):
+                looks = palette.looks(gallery.labels_of(section.subject))
+                figures = gallery.draw(section.subject, looks, study.runs.predictions, detail)
+                if prefix is not None:
+                    for figure in figures:
+                        export(figure, prefix + figure.name, section.title)
+                tables = {t.name: t.save(table_folder, section.prefix) for t in section.tables}
+                files.update((path, "") for paths in tables.values() for path in paths)
+                parts.append(Part(section, looks, figures, tables))
+            write_page(study.report_path, study.name, findings, parts, bundle.result())
+            for finished in exports:
+                finished.result()
+        except BaseException:
+            queue.shutdown(cancel_futures=True)
+            for path in [study.report_path, *files]:  # half a report would mislead
+                path.unlink(missing_ok=True)
+            raise
+    return Built(findings.verdict, files)
 
 
-def _figure_note(comparison: Comparison, place: int) -> str:
-    if place >= MOST_ILLUSTRATED:
-        return (
-            f"Only a study's first {MOST_ILLUSTRATED} comparisons are drawn. "
-            "For this one's figures, run it in a study of its own."
-        )
-    many = len(comparison.entries) - len(comparison.baselines) > MOST_DRAWN
-    return f"The figures show the best {MOST_DRAWN} methods; the tables have all." if many else ""
-
-
-def _file_name(text: str) -> str:
-    return re.sub(r"\W+", "_", text).strip("_")[:40] or "task"
-
-
-def _render(
-    study: Study, records: list[Record], verdict: list[str], sections: list[Section]
-) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    tasks = len({record.data_digest for record in records})
-    summary = (counted(len(records), "run"), counted(tasks, "task"), troubles(records))
-    return environment.get_template("page.html").render(
-        name=study.name,
-        summary=" · ".join(filter(None, summary)),
-        verdict=verdict,
-        sections=sections,
-        problems=Counter(
-            (run.data, " + ".join(filter(None, (run.model, run.optimizer))), run.status, run.note)
-            for run in records
-            if run.status != "ok"
-        ),
-        settings=prose.shared_settings(records),
-        commands=prose.commands(records),
-    )
+def _figure_prefixes(sections: list[Section], all_figures: bool) -> list[str | None]:
+    """How each section's figure files are named; None where it has none."""
+    totals = Counter(type(s.subject) for s in sections if s.question != "earlier")
+    seen = Counter[type]()
+    prefixes: list[str | None] = []
+    for section in sections:
+        kind = type(section.subject)
+        if section.question == "earlier":
+            prefixes.append(section.prefix if all_figures else None)
+            continue
+        seen[kind] += 1
+        if kind in (Comparison, Problem) and seen[kind] > MOST_SAVED and not all_figures:
+            prefixes.append(None)
+        else:
+            prefixes.append("" if kind is Problem and totals[kind] == 1 else section.prefix)
+    return prefixes

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,11 @@ from filelock import FileLock
 
 from harness.errors import InputError
 from harness.records import EarlierRuns, Record
-from harness.runs.study import Study, replacing
+from harness.report.figures import export
+from harness.runs.files import replacing, writing_in
+from harness.runs.study import Study
+
+_SOURCES = (".py", ".html", ".css", ".js")
 
 
 @dataclass(frozen=True)
@@ -21,40 +25,85 @@ class Report:
 
 
 def write_report(
-    study: Study, records: list[Record], metric: str = "nse", earlier: Sequence[EarlierRuns] = ()
+    study: Study,
+    records: list[Record],
+    metric: str = "nse",
+    earlier: Sequence[EarlierRuns] = (),
+    *,
+    all_figures: bool = False,
 ) -> Report:
-    """Write report.html, figures/ and tables/ in the study's folder."""
+    """Write report.html, figures/ and tables/ in the study's folder.
+
+    If that fails, no report on other runs than these stays in place.
+
+    Args:
+        study: Where the runs are stored.
+        records: The study's current runs.
+        metric: The score that ranks the forecasts.
+        earlier: Runs on earlier versions of the data or the code, which get sections of their own.
+        all_figures: Write every section's figures as files, not only the first tasks'.
+    """
     if not records:
         raise InputError(f"Study '{study.name}' has no runs to report on in {study.output}.")
-    path, manifest = study.folder / "report.html", study.folder / ".report.json"
-    fingerprint = _fingerprint(study, records, metric)
+    path, manifest = study.report_path, study.folder / ".report.json"
+    runs = _digest(_runs(records), [[e.reason, e.commands, _runs(e.records)] for e in earlier])
+    asked = _digest(study.name, metric, _source())
     # Not the study's lock, which another sweep must be able to take meanwhile.
-    with FileLock(study.folder / ".report.lock"):
+    with writing_in(study.folder), FileLock(study.folder / ".report.lock"):
         old = _read(manifest)
-        old_files = {study.folder / name for name in old.get("files", ())}
-        if old.get("fingerprint") == fingerprint and all(map(Path.exists, {path, *old_files})):
+        charts = old.get("charts", {})
+        old_files = {study.folder / name: charts.get(name, "") for name in old.get("files", ())}
+        is_current = old.get("runs") == runs
+        is_enough = old.get("asked") == asked and old.get("all_figures", False) >= all_figures
+        if is_current and is_enough and all(map(Path.exists, {path, *old_files})):
             return Report(path, old["verdict"])
 
-        from harness.report.build import build_report  # SciPy and Matplotlib take over a second
+        export.warm_up()
+        from harness.report.build import build_report  # SciPy and Altair take most of a second
 
-        _write(manifest, {"files": old.get("files", [])})  # a kill from here on must not be reused
-        verdict, files = build_report(study, records, metric, path)
-        for stale in old_files - set(files):  # only our own: users keep files here too
-            if stale.parent in (study.folder / "figures", study.folder / "tables"):
-                stale.unlink(missing_ok=True)
-        names = [file.relative_to(study.folder).as_posix() for file in files]
-        _write(manifest, {"fingerprint": fingerprint, "verdict": verdict, "files": names})
-    return Report(path, verdict)
+        if not is_current:
+            path.unlink(missing_ok=True)
+        # A kill from here on must leave nothing that is reused.
+        _write(manifest, {"files": old.get("files", []), "runs": old.get("runs")})
+        try:
+            built = build_report(
+                study, records, metric, earlier, all_figures=all_figures, saved=old_files
+            )
+        except BaseException:
+            if not path.exists():
+                _remove(study, old_files)
+            raise
+        _remove(study, old_files.keys() - built.files.keys())
+        names = {file.relative_to(study.folder).as_posix(): d for file, d in built.files.items()}
+        charts = {name: digest for name, digest in names.items() if digest}
+        about = {"runs": runs, "asked": asked, "all_figures": all_figures}
+        _write(manifest, about | {"verdict": built.verdict, "files": list(names), "charts": charts})
+    return Report(path, built.verdict)
 
 
-def _fingerprint(study: Study, records: list[Record], metric: str) -> str:
-    runs = sorted(f"{run.run} {run.finished} {run.status} {run.train_seconds}" for run in records)
-    digest = hashlib.sha256(json.dumps([study.name, metric, runs]).encode())
-    for source in sorted(
-        [*Path(__file__).parent.rglob("*.py"), Path(__file__).with_name("page.html")]
-    ):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()
+def _remove(study: Study, files: Iterable[Path]) -> None:
+    """Only files that a report wrote: users keep their own in these folders too."""
+    for file in files:
+        if file.parent in (study.folder / "figures", study.folder / "tables"):
+            file.unlink(missing_ok=True)
+
+
+def _runs(records: list[Record]) -> list[str]:
+    """A run's name covers its settings, but not the name of its series or problem."""
+    return sorted(
+        f"{run.run} {run.finished} {run.status} {run.train_seconds} {run.data} {run.problem} "
+        f"{run.facts.flood} {run.facts.drought}"
+        for run in records
+    )
+
+
+def _source() -> list[str]:
+    files = sorted(path for path in Path(__file__).parent.rglob("*") if path.suffix in _SOURCES)
+    return [path.read_text(encoding="utf-8") for path in files]
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def _read(manifest: Path) -> dict[str, Any]:

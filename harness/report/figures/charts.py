@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike
 
 from harness.report.figures.colours import FAINT, GRID, INK, Look
 from harness.report.figures.export import Spec, render
-from harness.runs.study import replacing
+from harness.runs.files import replacing
 
 Row = dict[str, Any]
 WIDTH = 880  # of an exported figure, in points
@@ -60,16 +60,18 @@ class Panel:
     columns: int = 1  # it takes this fraction of a full figure's width: 1, 2, 3 or 4
     height: int | None = 270  # None: the chart sets its own
     title: str = ""
+    inset: int = 0  # points of its width in a file that go to long labels
     dataset: str = ""  # names rows that several figures of one section share
     linked: bool = False  # it zooms along x with the figure's other linked panels
 
     def spec(self, dataset: str) -> Spec:
         spec = _filled(self.chart, self.slots)
-        spec |= {"data": {"name": dataset}, "width": WIDTH // self.columns - _AXIS_ROOM}
+        width = WIDTH // self.columns - _AXIS_ROOM - self.inset
+        spec |= {"data": {"name": dataset}, "width": width}
         if self.height:
             spec["height"] = self.height
         if self.title:
-            spec["title"] = {"text": self.title, "frame": "group", "limit": spec["width"]}
+            spec["title"] = {"text": self.title, "frame": "group", "limit": width}
         return spec
 
 
@@ -82,6 +84,7 @@ class Figure:
     looks: dict[str, Look] = field(default_factory=dict)  # what the reader can choose from
     shown: list[str] | None = None  # the choice at first; None is all
     legend: bool = True  # False where the panels name the methods themselves
+    zooms: bool = True
     params: dict[str, Any] = field(default_factory=dict)  # values that expressions refer to
 
     @property
@@ -106,11 +109,11 @@ class Figure:
             **self.params,
         }
         characters = int(width / _CHARACTER)
-        heading = ": ".join(filter(None, (scope, self.title)))
+        heading = ": ".join(filter(None, dict.fromkeys((scope, self.title))))
         return {
             "title": {
                 "text": textwrap.wrap(heading, characters * 4 // 5),
-                "subtitle": textwrap.wrap(self.caption, characters),
+                "subtitle": textwrap.wrap(self.caption, characters * 6 // 5),
                 **{"fontSize": 14, "subtitleFontSize": 11, "offset": 12},
             },
             "vconcat": lines,
@@ -119,7 +122,10 @@ class Figure:
             "config": _CONFIG,
             "padding": 12,
             "background": "white",
-            "usermeta": {"panels": [[panel.columns, panel.linked] for panel in self.panels]},
+            "usermeta": {
+                "panels": [[panel.columns, panel.linked] for panel in self.panels],
+                "zooms": self.zooms,
+            },
         }
 
     def save(self, path: Path, scope: str = "") -> Path:
@@ -193,10 +199,10 @@ def on_hover(**titles: str) -> list[alt.Tooltip]:
     return [alt.Tooltip("method:N"), *numbers]
 
 
-def number_axis(title: str, *, log: bool = False, **scale: Any) -> dict[str, Any]:
+def number_axis(title: str, *, log: bool = False, ticks: int = 6, **scale: Any) -> dict[str, Any]:
     """The `scale` and `axis` of a position channel. `title` names the slot of the axis's title."""
     if not log:
-        axis = alt.Axis(title=slot(title), tickCount=6, labelOverlap=True)
+        axis = alt.Axis(title=slot(title), tickCount=ticks, labelOverlap=True)
         return {"scale": alt.Scale(**{"zero": False, "nice": False, **scale}), "axis": axis}
     # Within a fraction of a decade the ticks are evenly spaced, and Vega would label none of them.
     leading = "datum.value / pow(10, floor(log(datum.value) / LN10 + 1e-9))"
@@ -205,7 +211,7 @@ def number_axis(title: str, *, log: bool = False, **scale: Any) -> dict[str, Any
     axis = alt.Axis(
         title=slot(title),
         format=",~g",
-        tickCount=8,
+        tickCount=ticks + 2,
         labelExpr=label,
         labelOverlap="greedy",
         gridOpacity=expression("datum.label ? 1 : 0.35"),
@@ -245,7 +251,9 @@ def drawn(figures: Iterable[Figure | None]) -> list[Figure]:
 @template
 def _legend() -> alt.Chart:
     look = "looks[max(0, indexof(labels, datum.value))]"  # Vega also asks with no label
-    shapes = "{line: 'stroke', area: 'stroke', triangle: 'M-.25,-.2H.25L0,.25Z'}"
+    dot, triangle = "M-.1,0A.1,.1 0 1 0 .1,0A.1,.1 0 1 0 -.1,0", "M-.25,-.2H.25L0,.25Z"
+    shapes = f"{{line: 'stroke', area: 'stroke', dot: '{dot}', triangle: '{triangle}'}}"
+    widths = "{line: 2, area: 9, dot: 5, triangle: 3}"
     legend = alt.Legend(
         title=None,
         orient="bottom",
@@ -260,7 +268,7 @@ def _legend() -> alt.Chart:
         symbolSize=500,
         labelOffset=7,
         rowPadding=-6,
-        symbolStrokeWidth=expression(f"{look}.symbol == 'area' ? 9 : 2"),
+        symbolStrokeWidth=expression(f"{widths}[{look}.symbol]"),
         symbolDash=expression(f"{look}.dash"),
         symbolOpacity=1,
     )

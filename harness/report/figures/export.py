@@ -37,13 +37,13 @@ def render(spec: Spec, suffixes: list[str]) -> list[bytes]:
 
 
 def script_bundle() -> str:
-    """Vega and Vega-Lite as one script. It takes a second to make, so it is kept on disk."""
+    """Vega and its companions as one script. It takes a second to make, so it is kept on disk."""
     import platformdirs
 
     from harness.runs.files import replacing
 
     folder = Path(platformdirs.user_cache_dir("optimizer-harness"))
-    kept = folder / f"vega-{version('vl-convert-python')}.js"
+    kept = folder / f"vega-embed-{version('vl-convert-python')}.js"
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")
     bundle = _renderer().call(_bundle)
@@ -79,4 +79,5 @@ def _convert(spec: str, suffixes: list[str]) -> list[bytes]:
 def _bundle() -> str:
     import vl_convert
 
-    return vl_convert.javascript_bundle("window.vega = vega; window.vegaLite = vegaLite;")
+    bundle = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+    return f"(() => {{{bundle}\n}})();"  # keeps its thousands of names to itself

@@ -1,67 +1,64 @@
-"""A single run's pictures. On the path of the first command that anyone types, so kept light."""
+"""A single run's pictures. They are on the path of the first command that anyone types."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 
 from harness.records import Record
-from harness.report.figures.canvas import Canvas
-from harness.report.figures.curves import (
-    COSTS,
-    PARTS,
-    error_scale,
-    log_limits,
-    make_logarithmic,
-    rmse_curve,
-)
-from harness.report.figures.hydrograph import Forecast, draw_hydrograph
-from harness.report.figures.palette import COLOURS
-from harness.report.figures.style import FAINT, styled
+from harness.report.figures.charts import Figure, numbers, row
+from harness.report.figures.colours import FAINT, HUES, Look
+from harness.report.figures.hydrograph import hydrograph_of
+from harness.report.figures.losses import COSTS, loss_panel
 from harness.report.stats.methods import label_methods, label_tasks
 from harness.report.text.wording import number
-from harness.runs.study import PREDICTIONS, Study
+from harness.runs.study import Study
+
+_CURVES = {"train_loss": "training", "validation_loss": "validation"}
+_KEPT = "checkpoint kept"
 
 
 def draw_run(study: Study, record: Record) -> list[Path]:
     """Write the hydrograph and the convergence plot, as far as the run has them, in its folder."""
-    folder = study.runs.folder / record.run
-    label = label_methods([record])[record.run]
-    title = f"{label_tasks([record])[record.data_digest]}: {label}"
+    if record.status == "failed":
+        return []
+    scope = f"{label_tasks([record])[record.data_digest]}, {label_methods([record])[record.run]}"
     if record.seed is not None:
-        title += f", seed {record.seed}"
+        scope += f", seed {record.seed}"
     if record.status != "ok":
-        title += f" ({record.status})"
-    paths = []
-    with styled():
-        if (folder / PREDICTIONS).exists():
-            table = study.runs.predictions(record.run)
-            forecast = Forecast("forecast", table["predicted"].to_numpy(), {"color": COLOURS[0]})
-            scored = f"{title}, test NSE {number(record.scores.get('test_nse', np.nan))}"
-            canvas = draw_hydrograph(scored, record, table, [forecast], zoom=False)
-            paths.append(canvas.save(folder / "hydrograph.png"))
-        if any(record.curve.get("evaluations", ())):
-            paths.append(_convergence(title, record).save(folder / "convergence.png"))
-    return paths
+        scope += f" ({record.status})"
+    folder = study.runs.folder / record.run
+    figures = filter(None, (_hydrograph(study, record), _convergence(record)))
+    return [figure.save(folder / f"{figure.name}.png", scope) for figure in figures]
 
 
-def _convergence(title: str, run: Record) -> Canvas:
-    canvas = Canvas(title, 6.0, 3.5)
-    axes = canvas.panel(0.9, 0.35, 4.8, 2.6)
-    span, quantity = error_scale([run])
-    spent = np.array(run.curve["evaluations"], dtype=float)
+def _hydrograph(study: Study, run: Record) -> Figure | None:
+    if not (run.n_test or run.n_validation):
+        return None
+    block = "test" if run.n_test else "validation"
+    tables = {"forecast": study.runs.predictions(run.run, block)}
+    flows = hydrograph_of(tables, {"forecast": Look(HUES[1])}, run.facts)
+    score = number(run.scores.get(f"{block}_nse", math.nan))
+    caption = f"The {block} period, {flows.period}. NSE {score}."
+    params = flows.timeline.params
+    return Figure("hydrograph", "Hydrograph", caption, flows.panels(), flows.keys, params=params)
+
+
+def _convergence(run: Record) -> Figure | None:
+    spent = np.array(run.curve.get("evaluations", ()), dtype=float)
+    if not spent.any():
+        return None
     spent = np.maximum(spent, spent[spent > 0].min())  # the start has no place on a log axis
-    errors = {
-        name: rmse_curve(run, part, span)
-        for part, name in PARTS.items()
-        if run.curve.get(f"{part}_loss")
-    }
-    make_logarithmic(axes, log_limits(spent), log_limits(np.ravel(list(errors.values()))))
-    lines = {
-        name: axes.plot(spent, error, color=colour)[0]
-        for (name, error), colour in zip(errors.items(), COLOURS, strict=False)
-    }
+    curves = {name: run.curve[key] for key, name in _CURVES.items() if run.curve.get(key)}
+    looks = {name: Look(hue) for name, hue in zip(curves, HUES, strict=False)}
+    rows = [
+        row("line", name, looks[name], cost=numbers(spent), loss=numbers(losses))
+        for name, losses in curves.items()
+    ]
     if run.selected is not None:
-        lines["checkpoint kept"] = axes.axvline(spent[run.selected], color=FAINT, linestyle=":")
-    axes.set(xlabel=COSTS["evaluations"], ylabel=quantity)
-    canvas.legend(0.9, 0.05, lines, columns=3)
-    return canvas
+        looks[_KEPT] = Look(FAINT, (2, 3))
+        rows.append(row("rule", _KEPT, looks[_KEPT], cost=float(spent[run.selected])))
+    log = not any(loss <= 0 for losses in curves.values() for loss in losses)
+    loss = f"loss ({run.loss or 'mse'})"
+    panel = loss_panel(rows, COSTS["evaluations"], loss, log=log, steps=False, columns=1)
+    return Figure("convergence", "Convergence", "", [panel], looks)

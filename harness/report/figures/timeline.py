@@ -30,6 +30,7 @@ OUTSIDE, OUTSIDE_LOOK = "inputs beyond their training range", Look(WARNING, symb
 BAND, BAND_LOOK = "90% band", Look("#bcd9ee", symbol="area")
 _LONGEST_NAME = 36  # characters of the target's name on an axis
 _MOST_MARKS = 300
+_MOST_DATES = 40  # on a packed axis
 _DAY = 86_400
 
 
@@ -68,7 +69,8 @@ class Timeline:
         """What a figure must hold for a packed axis to show dates."""
         if not self.packed:
             return {}
-        places = np.unique(np.linspace(0, len(self._seconds) - 1, 41).astype(int))
+        starts = np.flatnonzero(np.diff(self._stretch, prepend=-1))
+        places = starts[:: -(-len(starts) // _MOST_DATES)]
         days = np.datetime_as_string(self._seconds[places].astype("datetime64[s]"), "D")
         return {"tick_values": places.tolist(), "tick_texts": days.tolist()}
 
@@ -111,7 +113,7 @@ class Timeline:
         kinds = frozenset(each["kind"] for each in rows)
         slots = {
             "quantity": quantity,
-            "time": "date (gaps left out)" if self.packed else None,
+            "time": "start of each stretch (gaps left out)" if self.packed else None,
             "ticks": 10 if layout.get("columns", 1) == 1 else 4,
         }
         return Panel(_flows(kinds, log, self.packed), list(rows), slots, **layout)
@@ -231,7 +233,7 @@ def _flows(kinds: frozenset[str], log: bool, packed: bool) -> alt.LayerChart:
 
     def marks() -> alt.Chart:
         chart = _timed("marks", packed).mark_point(shape="triangle-down", filled=True, size=45)
-        return chart.encode(x=x, y=alt.value(0), opacity=alt.value(1), tooltip=about, **painted())
+        return chart.encode(x=x, y=alt.value(4), opacity=alt.value(1), tooltip=about, **painted())
 
     layers = (shade, band, bars, rule, level, line, dots, marks)  # from the back to the front
     return alt.layer(*(layer() for layer in layers if layer.__name__ in kinds))
