@@ -31,5 +31,5 @@ $(PEERS)/%/.installed: benchmarks/peers/%.txt
 	$(PEERS)/$*/bin/python -m pip install --quiet -r $<
 	touch $@
 
-bench: install $(PEERS)/jax/.installed $(PEERS)/torch/.installed
+bench: install $(PEERS)/jax/.installed $(PEERS)/torch/.installed $(PEERS)/grsuite/.installed
 	$(BIN)/python benchmarks/speed.py $(ONLY)

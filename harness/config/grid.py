@@ -45,7 +45,7 @@ def expand(axes: Axes, composer: Composer, registry: Registry, has_frame: bool) 
             }
             for picked in product(*groups.values()):
                 chosen = start | dict(zip(groups, picked, strict=True))
-                values, choices = _compose(chosen, own_data, composer)
+                values, choices = _compose(chosen, own_data, axes, composer)
                 applying = _applying(merged, values, registry)
                 count += math.prod(map(len, applying.values()))
                 limit_runs(count)
@@ -80,20 +80,34 @@ def options_of(group: str, values: list[Any], composer: Composer) -> list[str | 
 
 
 def _compose(
-    picked: dict[str, str | None], own_data: bool, composer: Composer
+    picked: dict[str, str | None], own_data: bool, typed: Axes, composer: Composer
 ) -> tuple[dict[str, Any], Mapping[str, str | None]]:
     values, hydra = composer.compose(picked)
     if (own_data or values.get("data.path")) and values.get("data.source"):
-        values, hydra = composer.compose(picked | {"data": "file"})
-    choices = hydra["choices"]
-    plain = {
+        picked = picked | {"data": "file"}
+        values, hydra = composer.compose(picked)
+    paired = {
+        group: composer.option(group, name)
+        for group, name in _for_these_choices(values, hydra["choices"]).items()
+        if group in composer.options and group not in typed
+    }
+    if paired:
+        values, hydra = composer.compose(picked | paired)
+    values = values | _for_these_choices(values, hydra["choices"])
+    settings = {
         key: value
         for key, value in values.items()
-        if not key.startswith(("per_", "problems.")) and key != "suite"
+        if not key.startswith(("per_", "problems.")) and key not in ("suite", *composer.options)
     }
-    for group, name in choices.items():
-        plain |= flatten(values.get(f"per_{group}.{name}") or {})
-    return plain, choices
+    return settings, hydra["choices"]
+
+
+def _for_these_choices(values: dict[str, Any], choices: Mapping[str, Any]) -> dict[str, Any]:
+    """What per_model, per_optimizer and so on hold for these choices. Data has the last word."""
+    own: dict[str, Any] = {}
+    for group in sorted(choices, key=lambda group: group == "data"):
+        own |= flatten(values.get(f"per_{group}.{choices[group]}") or {})
+    return own
 
 
 def _applying(axes: Axes, values: dict[str, Any], registry: Registry) -> Axes:

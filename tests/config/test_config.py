@@ -281,3 +281,10 @@ def test_a_pairing_that_cannot_work_is_skipped_in_a_sweep_and_refused_alone():
     assert len(planned.notes) == 1 and planned.notes[0].startswith("Skipped lm with loss=kge")
     with pytest.raises(InputError, match="only squared errors"):
         plan("optimizer=lm", "loss=kge")
+
+
+def test_a_model_may_be_paired_with_its_own_optimizer_unless_one_is_typed(tmp_path):
+    file = tmp_path / "mine.yaml"
+    file.write_text("model: [gr4j, lstm]\noptimizer: adam\nper_model: {gr4j: {optimizer: sceua}}")
+    assert rows(plan(f"experiment={file}")) == [("gr4j", "sceua"), ("lstm", "adam")]
+    assert rows(plan(f"experiment={file}", "optimizer=hs")) == [("gr4j", "hs"), ("lstm", "hs")]
