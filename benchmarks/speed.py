@@ -7,6 +7,7 @@ import os
 import sys
 
 import against_peers
+import conceptual
 import overheads
 
 _RATE = ("work", "µs a pass", "GFLOP/s", "sgemm", "share")
@@ -15,9 +16,11 @@ TABLES = {
     "loss": (overheads.loss_rate, _RATE),
     "avx2": (overheads.avx2, _RATE),
     "searches": (against_peers.searches, against_peers.HEADER),
+    "populations": (against_peers.populations, against_peers.HEADER),
     "gradients": (against_peers.gradients, against_peers.HEADER),
     "recurrent": (against_peers.recurrent, against_peers.HEADER),
     "shapes": (against_peers.other_shapes, against_peers.HEADER),
+    "conceptual": (conceptual.rows, conceptual.HEADER),
     "adapters": (overheads.adapters, _ADDED),
     "long": (overheads.long_runs, ("work", "time an epoch, against a run of 1,000")),
     "cores": (overheads.two_cores, ("work", "one core, s", "two, s", "ratio", "same result")),

@@ -44,12 +44,13 @@ def _run(request: Request, console: Console) -> int:
     if request.flags.cfg:
         listing.show_config(plan, console)
         return 0
-    from harness.cli.terminal import ProgressBar, show_summary
+    from harness.cli.terminal import ProgressBar, show_files, show_verdict
     from harness.sweep.sweep import Sweep
 
-    with ProgressBar(console) as observer:
+    with ProgressBar(console, plan) as observer:
         summary = Sweep(plan, observer).run()
-    show_summary(summary, plan, console)
+    show_verdict(summary, console)
+    show_files(summary, plan, console)
     return 1 if summary.failures else 0
 
 
@@ -71,13 +72,17 @@ def _inspect(request: Request, console: Console) -> int:
 
 def _report(request: Request, console: Console) -> int:
     _allow(request, "report", "study", "output", "metric", "experiment")
+    figures = request.own.get("figures")
+    if figures not in (None, "all"):
+        raise InputError(f"figures takes only 'all', for every task's files, and not '{figures}'.")
     from harness.report.page import write_report
 
     study = _study(request)
     catalogue = study.write_tables()
     for line in catalogue.notes:
         console.print(line, style="yellow")
-    report = write_report(study, catalogue.current, request.plan().sweep.metric, catalogue.earlier)
+    metric, every = request.plan().sweep.metric, figures == "all"
+    report = write_report(study, catalogue.current, metric, catalogue.earlier, all_figures=every)
     console.print(*report.verdict, f"\nReport: {report.path}", sep="\n")
     return 0
 
@@ -133,7 +138,7 @@ _COMMANDS: dict[str, tuple[Callable[[Request, Console], int], tuple[str, ...]]] 
     "run": (_run, ()),
     "list": (_list, ()),
     "inspect": (_inspect, ()),
-    "report": (_report, ()),
+    "report": (_report, ("figures",)),
     "ui": (_ui, ("port",)),
     "predict": (_predict, ("run", "to", "series", "step")),
     "check": (_check, ()),

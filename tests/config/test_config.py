@@ -48,10 +48,8 @@ def test_hydras_grammar():
 
 
 def test_a_file_starts_from_neutral_settings_but_keeps_the_experiments():
-    assert rows(plan(), "data.lags", "data.source") == [("mlp", "hs", "auto", "fulda")]
-    assert rows(plan("data.path=a.csv"), "data.lags", "data.source") == [
-        ("mlp", "hs", "auto", None)
-    ]
+    assert rows(plan(), "data.area", "data.source") == [("mlp", "hs", 2976, "fulda")]
+    assert rows(plan("data.path=a.csv"), "data.area", "data.source") == [("mlp", "hs", None, None)]
     own = rows(plan("experiment=timing", "data.path=a.csv"), "data.lead", "data.end", "split.test")
     assert {row[2:] for row in own} == {(0, None, 0.2)}
 
@@ -263,8 +261,8 @@ def test_a_conceptual_model_simulates_whatever_the_lead():
 def test_the_command_line_picks_among_listed_problems_and_says_when_it_changes_them():
     planned = plan("experiment=benchmark", "model=hbv", "loss=mae,kge", "optimizer=dds")
     assert [(m.listing.suite, m.listing.problem) for m, _ in planned.methods] == [
-        ("benchmark v1", "river_hbv_kge"),
         ("benchmark v1", "river_hbv_mae"),
+        ("benchmark v1", "river_hbv_kge"),
     ]
     quick = plan("experiment=benchmark", "problems=glob(fulda_mlp*)", "budget.evaluations=9")
     assert {(m.listing.suite, m.budget.evaluations) for m, _ in quick.methods} == {
