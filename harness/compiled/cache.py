@@ -31,6 +31,10 @@ class DiskCache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
+    @property
+    def cache_path(self) -> str | None:
+        return self._files.cache_path
+
     @cached_property
     def _files(self) -> Any:
         self._function.__qualname__ += f"_{fingerprint(self._function)}"

@@ -4,6 +4,7 @@ The drivers here are compiled once for each loss and transform, and evaluators c
 address. So a model's kernels know no loss, and a loss knows no model.
 """
 
+import ctypes
 import math
 from typing import Any
 
@@ -90,6 +91,17 @@ class Scorer(Struct):
             variance=observed.var(),
             **way,
         )
+
+    def value(self, outputs: NDArray[Any]) -> float:
+        """The loss of one output for each row, as the evaluators compute it."""
+        column, sums = _column(outputs, len(outputs)), np.zeros(MOST_TERMS)
+        whole = ctypes.c_int64
+        add = ctypes.CFUNCTYPE(*[whole] * 6)(int(self.fields["add"]))
+        add(self.address, column.ctypes.data, 0, len(outputs), sums.ctypes.data)
+        if self._loss.rowwise:
+            return sums[0] / len(outputs)
+        finish = ctypes.CFUNCTYPE(ctypes.c_double, whole, whole)(int(self.fields["combine"]))
+        return finish(self.address, sums.ctypes.data)
 
     def link_slope(self) -> None:
         """Compile what only gradients need."""

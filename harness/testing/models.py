@@ -83,7 +83,8 @@ class _Probe:
 def _samples(rows: slice = slice(None)) -> Block:
     x = np.random.default_rng(1).random((_ROWS, _LAGS, _FEATURES), np.float32)[rows]
     previous = x[:, -1, 0].astype(np.float64)
-    return Block(x, previous * x[:, 0, 1], previous)
+    months = np.datetime64("2000-01-01") + np.timedelta64(30, "D") * np.arange(_ROWS)
+    return Block(x, previous * x[:, 0, 1], previous, time=months[rows])
 
 
 def _fitted(model: Any) -> Callable[[Block], Any]:

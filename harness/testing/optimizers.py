@@ -5,9 +5,18 @@ import math
 import numpy as np
 
 from harness.plugin.contracts import Optimizer
-from harness.testing.problems import Bowl, attempt, expect, leaving_global_generators_alone
+from harness.testing.answers import check_answer_is_scored
+from harness.testing.problems import (
+    Bowl,
+    CheckFailed,
+    attempt,
+    expect,
+    leaving_global_generators_alone,
+)
+from harness.training.problem import Floats
 
 _SHIFTED = np.array([0.5, -0.4, 0.3, -0.6])
+_SOLVED = 1e-3  # of the first loss
 
 
 def check_same_seed(optimizer: Optimizer) -> None:
@@ -64,12 +73,27 @@ def check_improves(optimizer: Optimizer) -> None:
 def check_off_centre(optimizer: Optimizer) -> None:
     """It does about as well off-centre as centred, so it is not just drawn to zero."""
     shifted = np.tile(_SHIFTED, 3)
-    centred, off_centre = (
-        np.median([attempt(optimizer, Bowl(centre), 400, seed).reduction for seed in range(3)])
-        for centre in (0 * shifted, shifted)
-    )
-    problem = f"it leaves {centred:.2g} of the loss when centred, but {off_centre:.2g} off-centre"
-    expect(off_centre < max(100 * centred, 1e-3), problem)
+    # A pull towards zero shows early in some methods, and in others, such as whales, only late.
+    for bowl, evaluations, factor in ((Bowl, 400, 100), (_NearStart, 3000, 1000)):
+        for seed in range(3):  # one seed without the gap clears the method
+            off_centre = attempt(optimizer, bowl(shifted), evaluations, seed).reduction
+            if off_centre < _SOLVED:
+                return  # and it will be as good later
+            centred = attempt(optimizer, bowl(0 * shifted), evaluations, seed).reduction
+            if off_centre <= factor * centred:
+                break
+        else:
+            raise CheckFailed(
+                f"after {evaluations:,} evaluations it leaves {centred:.2g} of the loss when "
+                f"centred, but {off_centre:.2g} off-centre"
+            )
+
+
+class _NearStart(Bowl):
+    """Starting points lie around the minimum, so that a shift makes the way no longer."""
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return (self.centre + rng.uniform(-0.4, 0.4, self.dim)).astype(np.float32)
 
 
 OPTIMIZER_CHECKS = [
@@ -82,4 +106,5 @@ OPTIMIZER_CHECKS = [
     check_bounds,
     check_improves,
     check_off_centre,
+    check_answer_is_scored,
 ]

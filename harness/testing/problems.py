@@ -42,13 +42,13 @@ class Bowl:
         self.shapes: list[tuple[int, ...]] = [(self.dim,)]
         self.design = steepness**0.5 * np.eye(self.dim)  # each row's d output / d w
         self.y = np.zeros(self.dim)
-        self._centre, self._offset = np.asarray(centre), floor**0.5
+        self.centre, self._offset = np.asarray(centre), floor**0.5
 
     def draw(self, rng: np.random.Generator) -> Floats:
         return rng.uniform(self.low, self.high).astype(np.float32)
 
     def outputs(self, points: Floats) -> Any:
-        return (points - self._centre) @ self.design.T + self._offset
+        return (points - self.centre) @ self.design.T + self._offset
 
     def outputs_at(self, w: Floats, rows: Rows) -> Any:
         return self.outputs(w)[rows]
@@ -67,6 +67,7 @@ class TracedProblem(Problem):
         block = Block(np.empty((len(bowl.y), 0, 0), np.float32), bowl.y, bowl.y)
         super().__init__(bowl, bowl, Target(SquaredError(), block))
         self.trace: list[Floats] = []
+        self.batches: list[Rows] = []  # the rows of each gradient, and of each loss on some rows
 
     def losses(self, points: Floats) -> Any:
         self.trace.extend(points.copy())
@@ -75,6 +76,7 @@ class TracedProblem(Problem):
 
     def loss_on(self, w: Floats, rows: Rows) -> float:
         self.trace.append(w.copy())
+        self.batches.append(rows.copy())
         return super().loss_on(w, rows)
 
     def residuals(self, w: Floats) -> Any:
@@ -83,6 +85,7 @@ class TracedProblem(Problem):
 
     def gradient(self, w: Floats, rows: Rows) -> Any:
         self.trace.append(w.copy())
+        self.batches.append(rows.copy())
         return super().gradient(w, rows)
 
     def jacobian(self, w: Floats, rows: Rows) -> Any:
@@ -96,6 +99,7 @@ class Trial:
     trace: Floats  # every point that was evaluated, in order
     refusals: int  # calls after the run had ended
     left_behind: bool
+    batches: list[Rows]  # as in TracedProblem
 
     @property
     def reduction(self) -> float:
@@ -105,13 +109,15 @@ class Trial:
 
 
 def attempt(optimizer: Optimizer, bowl: Bowl, evaluations: int, seed: int = 0) -> Trial:
+    """Run an optimizer on a bowl. Whatever it raises becomes a failed check."""
     problem = TracedProblem(bowl)
     training = Training(problem, None, Budget(evaluations), seed)
     try:
-        outcome = training.run(optimizer)
+        result = training.run(optimizer)
     except Exception as error:
         raise CheckFailed(f"it raised {type(error).__name__}: {error}") from error
-    return Trial(outcome, np.array(problem.trace), training.refusals, training.left_behind)
+    ending = training.refusals, training.left_behind, problem.batches
+    return Trial(result, np.array(problem.trace), *ending)
 
 
 @contextmanager

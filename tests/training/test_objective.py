@@ -2,6 +2,7 @@ import contextlib
 import copy
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -28,7 +29,9 @@ def walk(objective, rng):
 @given(
     budget=st.integers(1, 30),
     cost=st.sampled_from([1, 2.5, 3]),
-    calls=st.lists(st.tuples(st.sampled_from("lpgj"), st.integers(1, 40)), min_size=1, max_size=6),
+    calls=st.lists(
+        st.tuples(st.sampled_from("lpgjrs"), st.integers(1, 40)), min_size=1, max_size=6
+    ),
 )
 def test_any_mix_of_calls_is_charged_as_by_hand_and_never_overspends(fit, budget, cost, calls):
     paid = [0.0]
@@ -42,6 +45,13 @@ def test_any_mix_of_calls_is_charged_as_by_hand_and_never_overspends(fit, budget
             elif kind == "l":
                 objective.loss(w, cutoff=0)
                 paid[0] += 40
+            elif kind == "r":
+                objective.recommend(w)
+                objective.residuals(w)
+                paid[0] += 40
+            elif kind == "s":
+                objective.loss(w, rows=range(k))
+                paid[0] += k
             elif kind == "g":
                 objective.loss_and_grad(w, range(k))
                 paid[0] += cost * k
@@ -213,13 +223,14 @@ def outsiders_loop(meter, w, stream):
             w[at] = before
 
 
-@pytest.mark.parametrize(("model", "engine"), [("mlp", "compiled"), ("gru", "compiled")])
-def test_an_outsiders_compiled_loop_is_metered_on_any_model(fit, preset, model, engine):
+@pytest.mark.parametrize("engine", ["compiled", "interpreted"])
+def test_an_outsiders_compiled_loop_is_metered_on_any_model(fit, preset, engine):
     def minimize(objective, rng):
         w = objective.initial(1)[0].astype(np.float32)
         outsiders_loop(objective.meter, w, compiled.stream_from(rng))
 
-    details = fit(minimize, 333, preset("model", model, hidden=[3])).details
+    model = preset("model", "gru", hidden=[3])
+    details = fit(minimize, 333, model if engine == "compiled" else Module(model.module)).details
     losses = details["curve"]["train_loss"]
     assert (details["evaluations"], details["engine"]) == (333, engine)
     assert losses[-1] < losses[0] / 2
@@ -246,3 +257,97 @@ def test_a_library_may_wrap_the_end_of_the_budget_in_its_own_error(fit):
         wrapping(objective, rng)
 
     assert fit(staged, 100).details["evaluations"] == 100
+
+
+def test_a_recommendation_replaces_the_gradient_iterate_even_after_the_budget(fit, preset):
+    model = preset("model", "mlp", hidden=[4])
+    layout = Layout(model, 2, 3)
+    good = layout.flatten(fit(preset("optimizer", "adam"), 600, model).weights)
+
+    def wandering(objective, rng):
+        try:
+            while True:
+                objective.loss_and_grad(objective.initial(1)[0], [0, 1])
+        finally:
+            objective.recommend(good)
+
+    @compiled.kernel
+    def compiled_wandering(meter, w, answer, rows):
+        compiled.recommend(meter, answer)
+        slopes = w.copy()
+        while compiled.running(meter):
+            compiled.gradient(meter, w, rows, slopes)
+
+    def in_a_loop(objective, rng):
+        start = objective.initial(1)[0].astype(np.float32)
+        compiled_wandering(objective.meter, start, good, np.arange(2))
+
+    for minimize in (wandering, in_a_loop):
+        assert np.array_equal(layout.flatten(fit(minimize, 9, model).weights), good)
+
+
+@compiled.kernel
+def counting_loop(meter, w, rows):
+    """It holds the number of its steps in the first weight."""
+    slopes = w.copy()
+    w[0] = 0
+    while compiled.running(meter):
+        compiled.gradient(meter, w, rows, slopes)
+        w[0] += 1
+
+
+def test_a_cap_on_seconds_keeps_a_compiled_loops_latest_iterate(fit):
+    def minimize(objective, rng):
+        counting_loop(objective.meter, objective.initial(1)[0].astype(np.float32), np.arange(20))
+
+    result = fit(minimize, 10**11, seconds=0.02, gradient_cost=2)
+    assert result.details["stop"] == "seconds"
+    assert result.weights["1.weight"][0, 0] == result.details["evaluations"] > 0
+
+
+class Module:
+    """A network from a function that makes its torch module."""
+
+    def __init__(self, make):
+        self.module = make
+
+
+@pytest.mark.parametrize("call", ["loss", "loss_and_grad", "residuals"])
+def test_a_models_error_on_the_optimizers_own_thread_fails_the_run(fit, call):
+    import torch
+
+    class Brittle(torch.nn.Linear):
+        def forward(self, x):
+            if self.bias.item() == 5:
+                raise KeyError("brittle")
+            return super().forward(x.flatten(1))
+
+    def threaded(objective, rng):
+        objective.loss(objective.initial(1)[0])
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(getattr(objective, call), np.full(objective.dim, 5))
+
+    with pytest.raises(KeyError, match="brittle"):
+        fit(threaded, model=Module(lambda lags, features: Brittle(lags * features, 1)))
+
+
+def test_constant_initial_parameters_still_give_a_varied_population(fit):
+    import torch
+
+    def constant(lags, features):
+        line = torch.nn.Linear(lags * features, 1)
+        torch.nn.init.constant_(line.weight, 0.25), torch.nn.init.zeros_(line.bias)
+        return torch.nn.Sequential(torch.nn.Flatten(), line)
+
+    seen = []
+    fit(lambda objective, rng: seen.extend(objective.initial(6)), model=Module(constant))
+    assert seen[0].tolist() == [0.25] * 6 + [0]
+    assert all(len(set(weight)) == 6 for weight in np.transpose(seen))
+
+
+def test_the_box_widens_the_bounds_and_leaves_the_start_alone(fit):
+    seen = []
+    for box in (1, 4):
+        fit(lambda objective, rng: seen.append((objective.bounds, objective.initial(3))), box=box)
+    np.testing.assert_allclose(seen[1][0], 4 * np.array(seen[0][0]))
+    np.testing.assert_equal(seen[1][1], seen[0][1])
