@@ -28,7 +28,7 @@ NOISY_CORRELATION = -0.25  # of successive changes; it is -0.5 where they are al
 # and the square root makes low flows much better, which a squared error hardly shows.
 COST_OF_INPUTS = 0.25  # times the inputs per training sample
 COST_OF_NO_ROOT = 0.015
-COST_OF_SEASON = 0.01
+COST_OF_SEASON = 0.02
 
 # On a short, rough record only a clear gain is real, so the plain preparation stays without one.
 SHORT_SAMPLES, ROUGH_CHANGE, CLEAR_GAIN = 2000, 0.1, 0.03

@@ -19,7 +19,7 @@ class DataSettings:
     inputs: tuple[str, ...] | None = setting(None, "The input columns; default: every measured one")
     time: tuple[str, ...] = setting((), "The time column or columns; default: found")
     lags: Literal["auto"] | int = setting(
-        3, "The steps of history in each sample, or auto", minimum=1
+        "auto", "The steps of history in each sample, or auto", minimum=1
     )
     lead: int = setting(1, "How many steps ahead to forecast; 0 uses same-step inputs", minimum=0)
     autoregressive: bool = setting(True, "Whether the target's past is an input")
@@ -37,7 +37,7 @@ class DataSettings:
         "auto", "The steps over which the inputs get running means: auto, or a [list]", minimum=2
     )
     scaling: Literal["auto", "minmax", "standard"] = setting(
-        "standard", "How each feature is scaled, by figures from the training rows"
+        "auto", "How each feature is scaled, by figures from the training rows"
     )
     where: dict[str, Any] = setting({}, "Picks rows of a stacked table, as in {PARAM:1}")
     date_format: str | None = setting(
