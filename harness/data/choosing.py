@@ -30,8 +30,8 @@ COST_OF_INPUTS = 0.25  # times the inputs per training sample
 COST_OF_NO_ROOT = 0.015
 COST_OF_SEASON = 0.02
 
-# On a short, rough record only a clear gain is real, so the plain preparation stays without one.
-SHORT_SAMPLES, ROUGH_CHANGE, CLEAR_GAIN = 2000, 0.1, 0.03
+CLEAR_GAIN = 0.035  # a smaller gain over the plainest candidate does not carry over to networks
+SHORT_SAMPLES, ROUGH_CHANGE = 2000, 0.1  # nor does the change pay by itself on such a record
 
 PENALTIES = 10.0 ** np.arange(-6, 1.5, 0.5)
 HELD_OUT_SHARE = 0.2  # of the training samples, when there is no validation block
@@ -65,14 +65,13 @@ def choose(past: pd.DataFrame, n_training: int, window: Window, data: DataSettin
         change = window.autoregressive and roughness < 1 and not is_noisy
 
     candidates = _candidates(past, n_training, window, data)
-    plain = best = candidates[0]
+    best = candidates[0]
     if len(candidates) > 1:
         errors = _trial(past, n_training, window, change, candidates)
-        if errors:
+        if errors and min(errors.values()) < (1 - CLEAR_GAIN) * errors[best]:
             best = min(candidates, key=errors.__getitem__)
-        is_short = training[window.target].count() < SHORT_SAMPLES and roughness > ROUGH_CHANGE
-        if is_short and (not errors or errors[best] > (1 - CLEAR_GAIN) * errors[plain]):
-            best, change = plain, data.change is True
+        elif training[window.target].count() < SHORT_SAMPLES and roughness > ROUGH_CHANGE:
+            change = data.change is True
 
     scaling = data.scaling
     if scaling == "auto":

@@ -109,7 +109,11 @@ class NewData:
             asked = steps.fill_methods(table, data, target)
             fill = fill if data.fill else {}
             fill |= {names[name]: how for name, how in asked.items() if name in names}
-        if "sum" in self._options:
+        if recipe.forcing:  # a conceptual model's depths are always added up
+            from harness.data.forcing import Sources
+
+            summed = list(Sources.of(recipe.forcing["sources"]).totals) if resample else []
+        elif "sum" in self._options:
             if data.sum and not resample:
                 raise InputError("data.sum names what resampling adds up: give data.resample too.")
             summed = [names.get(table.column(name, "data.sum"), name) for name in data.sum]
