@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from harness.data.grid import Gridded, when
 from harness.data.windows import Masks, Window
 from harness.errors import InputError
+from harness.plugin.fields import format_value
 
 
 def dropped(window: Window, masks: Masks) -> dict[str, int]:
@@ -30,8 +31,9 @@ def no_samples(series: Gridded, window: Window, masks: Masks, block: str, at: sl
     time = series.time[at]
     opening = f"No usable samples in the {block} block ({when(time[0])} to {when(time[-1])})"
     if at.stop <= window.history:
+        means = f", data.means={format_value(window.means)}" if window.means else ""
         return InputError(
-            f"{opening}: data.lags={window.lags} and data.lead={window.lead} need "
+            f"{opening}: data.lags={window.lags}{means} and data.lead={window.lead} need "
             f"{window.history:,} steps before the first sample, and only {at.stop:,} are there. "
             "Lower them, or give a longer record."
         )
@@ -41,7 +43,9 @@ def no_samples(series: Gridded, window: Window, masks: Masks, block: str, at: sl
         if name == window.target
         else "Leave it out of data.inputs, fill it with data.fill, or move the split"
     )
-    return InputError(f"{opening}: {cause}. {mend}{', or lower data.lags' * (window.lags > 1)}.")
+    if window.lags > 1:
+        mend += ", or lower data.lags"
+    return InputError(f"{opening}: {cause}. {mend}.")
 
 
 def no_forecasts(series: Gridded, window: Window, masks: Masks) -> InputError:

@@ -8,21 +8,18 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.prepared import PLAIN, series, task_of
 
-from harness.data.prepare import forecast_samples, prepare
+from harness.data.new_data import NewData
+from harness.data.prepare import prepare
 from harness.data.recipe import Recipe
 from harness.data.settings import DataSettings, SplitSettings
 from harness.errors import InputError
 
 
-def series(rows=200, freq="D", start="2000-01-01"):
-    rng = np.random.default_rng(0)
-    columns = {"Q": rng.uniform(5, 50, rows), "rain": rng.gamma(0.5, 6, rows)}
-    return pd.DataFrame(columns, pd.date_range(start, periods=rows, freq=freq))
-
-
-def task_of(frame, test=0.2, validation=0.15, **data):
-    return prepare(DataSettings(**data), SplitSettings(test, validation), frame)
+def forecast_samples(recipe, frame, **options):
+    period = NewData(frame, options).samples(recipe).period
+    return period.block, pd.DatetimeIndex(period.time)
 
 
 def unscaled(task):
@@ -36,7 +33,7 @@ def unscaled(task):
 
 @pytest.mark.parametrize("test", [0.2, "1987-01-01", 1987.0])
 def test_fulda_gives_the_reference_scores(test):
-    task = prepare(DataSettings(source="fulda", lags=2), SplitSettings(test, 0))
+    task = prepare(DataSettings(source="fulda", **PLAIN | {"lags": 2}), SplitSettings(test, 0))
     train, held = task.train.block, task.test.block
 
     def design(block):
@@ -99,7 +96,8 @@ def test_windows_equal_a_plain_loop(lags, lead, autoregressive, freq, holes):
         task.offset + task.span * test.block.previous, np.take(flow, test.step - back)
     )
 
-    block, ahead = forecast_samples(Recipe(**json.loads(json.dumps(vars(task.recipe)))), frame)
+    stored = Recipe(**json.loads(json.dumps(vars(task.recipe))))
+    block, ahead = forecast_samples(stored, pd.concat([frame, series(130, freq, "1900")[120:]]))
     assert block.x[ahead.get_indexer(test.time)].tobytes() == test.block.x.tobytes()
 
 
@@ -164,11 +162,11 @@ def test_default_inputs_are_measurements_only():
     task = task_of(frame[["site", *frame.columns.drop("site")]])
     assert (task.facts.target, task.facts.inputs) == ("Q", ["rain"])
     for name in ("site", "empty", "Q_flag", "remark", "record", "sparse"):
-        assert f"'{name}' (" in task.notes[0]
+        assert f"'{name}' (" in " ".join(task.notes)
     named = task_of(frame, target=" q", inputs=("SPARSE",))
     assert (
         "(80%) give no sample: 1 too early for a full window, 159 at gaps in 'sparse'"
-        in named.notes[0]
+        in " ".join(named.notes)
     )
 
 
@@ -225,7 +223,7 @@ def test_files_of_different_steps_and_periods_are_joined(tmp_path):
     assert unscaled(task)[1][0, 0] == pytest.approx(
         [rain["rain"]["2000-01-01"], flow["Q"][:24].mean()], abs=1e-4
     )
-    block, time = forecast_samples(task.recipe, DataSettings(path=paths))
+    block, time = forecast_samples(task.recipe, None, path=paths)
     assert block.x[time.get_indexer(task.test.time)].tobytes() == task.test.block.x.tobytes()
 
 
