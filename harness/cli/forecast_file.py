@@ -61,7 +61,7 @@ def _is_replaceable(path: Path) -> bool:
     suffix = path.suffix.lower()
     try:
         if suffix == ".xlsx":
-            (table,) = pd.read_excel(path, sheet_name=None).values()
+            (table,) = pd.read_excel(path, sheet_name=None, engine="calamine").values()
         elif suffix == ".parquet":
             table = pd.read_parquet(path)
         else:

@@ -1,6 +1,6 @@
 """The band around a forecast, from the errors that the same forecaster made on validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,19 @@ class Band:
         )
         below, above = (np.maximum.accumulate(np.maximum(reach, 0)) for reach in (-low, high))
         heights = np.array([np.median(predicted[rows]) for rows in classes])
-        return cls(heights, below, above, float(predicted.min()), floor)
+        return cls(heights, below, above, float(predicted.min()), floor)._narrowed(
+            predicted, observed
+        )
+
+    def _narrowed(self, predicted: Values, observed: Values) -> "Band":
+        """Making it widen has left the band too wide: narrow it until it just holds its share."""
+        low, high = replace(self, floor=-np.inf).around(predicted)
+        reach = np.where(observed < predicted, predicted - low, high - predicted)
+        needed = np.abs(observed - predicted) / np.maximum(reach, 1e-200)
+        # Each fitted edge has bent towards these very errors by about one of them.
+        share = min(COVERAGE + 2 * len(self.heights) / len(predicted), 1)
+        factor = min(float(np.quantile(needed, share)), 1)
+        return replace(self, below=factor * self.below, above=factor * self.above)
 
     def around(self, predicted: Values) -> tuple[Values, Values]:
         """The low and the high edge for each forecast."""

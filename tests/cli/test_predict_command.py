@@ -1,11 +1,12 @@
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from support.prepared import storms
+from prepared import storms
 
 import harness
 from harness.config.planner import Request
@@ -156,7 +157,11 @@ def test_only_a_forecast_is_ever_replaced(predict, run):
     assert predict(RIVER, to="outputs")[0] == predict(RIVER, to="f.json")[0] == 2
     expected = predict(RIVER)[2]
     assert list(expected) == ["time", "predicted"]
-    readers = {"xlsx": pd.read_excel, "parquet": pd.read_parquet, "csv.gz": pd.read_csv}
+    readers = {
+        "xlsx": partial(pd.read_excel, engine="calamine"),
+        "parquet": pd.read_parquet,
+        "csv.gz": pd.read_csv,
+    }
     for suffix, read in readers.items():
         assert predict(RIVER[:50], to=f"f.{suffix}")[0] == predict(RIVER, to=f"f.{suffix}")[0] == 0
         np.testing.assert_allclose(read(f"f.{suffix}")["predicted"], expected["predicted"])

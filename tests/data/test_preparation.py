@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.prepared import PLAIN, series, storms, task_of
+from prepared import PLAIN, series, storms, task_of
 
 from harness.data.new_data import NewData
 from harness.data.recipe import Recipe
@@ -64,7 +64,7 @@ def test_features_equal_a_calculation_by_hand():
     scaled = [(each - each[:260].mean()) / each[:260].std(ddof=0) for each in columns]
     x, change = task.test.block.x[-1], (frame["Q"] ** 0.5).diff(3)
     np.testing.assert_allclose(x[:, [0, 1, 2, 5]].T, [each[-5:-3] for each in scaled], atol=1e-6)
-    angle = 2 * np.pi * (frame.index[-1].dayofyear - 1) / 365.25
+    angle = 2 * np.pi * (frame.index[-1].day_of_year - 1) / 365.25
     np.testing.assert_allclose(x[-1, 3:5], [np.sin(angle), np.cos(angle)], atol=0.03)
     expected = (change - change[:260].mean()) / change[:260].std(ddof=0)
     np.testing.assert_allclose(task.test.block.y, expected[320:])
@@ -94,7 +94,7 @@ def test_auto_suits_the_series_and_says_so():
     assert "data.transform=sqrt data.change=true" in river.notes[-1]
 
     rng, time = np.random.default_rng(0), storms().index
-    cycle = 3 * np.sin(2 * np.pi * time.dayofyear / 365) + rng.normal(size=len(time))
+    cycle = 3 * np.sin(2 * np.pi * time.day_of_year / 365) + rng.normal(size=len(time))
     noisy = task_of(pd.DataFrame({"level": cycle}, time), **AUTO).recipe
     chosen = noisy.preparation
     assert (chosen["transform"], chosen["change"], chosen["season"]) == ("none", False, True)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.prepared import PLAIN, series, task_of
+from prepared import PLAIN, series, task_of
 
 from harness.data.new_data import NewData
 from harness.data.prepare import prepare
@@ -223,7 +223,7 @@ def test_files_of_different_steps_and_periods_are_joined(tmp_path):
     assert unscaled(task)[1][0, 0] == pytest.approx(
         [rain["rain"]["2000-01-01"], flow["Q"][:24].mean()], abs=1e-4
     )
-    block, time = forecast_samples(task.recipe, None, path=paths)
+    block, time = forecast_samples(task.recipe, None, path=paths, end="2000-04-09")
     assert block.x[time.get_indexer(task.test.time)].tobytes() == task.test.block.x.tobytes()
 
 

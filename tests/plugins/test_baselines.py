@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from prepared import series, storms, task_of
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support.prepared import series, storms, task_of
 
 from harness.errors import InputError
 from harness_plugins.models.baselines import PENALTIES, Climatology, Linear
@@ -33,7 +33,7 @@ def test_linear_is_the_ridge_regression_that_is_best_on_validation():
         for ridge in ridges
     ]
     best = np.linalg.norm(errors, axis=1).argmin()
-    assert PENALTIES[best] > 1e-3
+    assert 0 < best < len(PENALTIES) - 1
     expected = task.test.forecast(ridges[best].predict(flat(task.test)))
     np.testing.assert_allclose(forecasts(Linear(), task), expected, rtol=1e-6)
 
@@ -59,8 +59,8 @@ def test_climatology_of_a_monthly_series_is_each_months_mean(freq):
 def test_climatology_of_a_daily_series_spans_a_month_and_needs_two_years():
     frame = storms(1300)
     task = task_of(frame)
-    seen, day = frame["Q"][task.train.time], frame.index[-1].dayofyear
-    expected = seen[abs(seen.index.dayofyear - day) <= 15].mean()
+    seen, day = frame["Q"][task.train.time], frame.index[-1].day_of_year
+    expected = seen[abs(seen.index.day_of_year - day) <= 15].mean()
     assert forecasts(Climatology(), task)[-1] == pytest.approx(expected)
     with pytest.raises(InputError, match="two years"):
         forecasts(Climatology(), task_of(frame[:1100]))

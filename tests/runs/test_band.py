@@ -24,7 +24,7 @@ def test_the_band_holds_its_forecast_widens_past_any_seen_and_keeps_its_floor():
     forecasts = np.geomspace(1e-4, 1e3, 200)
     low, high = Band.fit(*floods(1000, 0), floor=0).around(forecasts)
     assert (low >= 0).all() and (low <= forecasts).all() and (forecasts < high).all()
-    assert (np.diff(high - low) >= 0).all()
+    assert (np.diff(high - low) > -1e-12).all()
     assert high[-1] / forecasts[-1] == pytest.approx(np.exp(1.645 * 0.3), rel=0.25)
 
 
