@@ -11,6 +11,7 @@ from harness.data.windows import Window, all_of
 
 GAUGED = ("flow", "level")
 MOST_LEVELS = 6  # of a quality level that is known by its values alone
+FIRST_YEAR = 1600
 FEWEST_ROWS = 30  # to tell such a level, or a counter, from a measurement
 
 
@@ -24,22 +25,22 @@ def unmeasured(name: str, training: pd.Series) -> str:
         return "empty"
     if values.min() == values.max():
         return "constant"
-    if (values != np.rint(values)).any():
-        return ""
-    if named_as("label", name):
-        return "a code or flag"
+    whole, changes = (values == np.rint(values)).all(), np.diff(values)
     low, high = PART_RANGES.get(date_part(name), (0, 0))
-    if low <= values.min() and values.max() <= high:
+    if whole and named_as("label", name):
+        return "a code or flag"
+    if whole and low <= values.min() and values.max() <= high:
         return "part of the date"
-    changes = np.diff(values)
-    if named_as("counter", name) and not name.isdigit() and np.mean(changes > 0) > 0.9:
+    if whole and named_as("counter", name) and np.mean(changes > 0) > 0.9:
         return "a row number"
     if quantity(name) or len(values) < FEWEST_ROWS:
         return ""
+    # A logger's count starts again now and then, and a decimal year is rounded.
     usual = np.median(changes)
-    if usual and np.mean(changes == usual) > 0.9:  # a logger's count starts again now and then
-        return "a row number"
-    if np.count_nonzero(changes) < MOST_LEVELS and values.min() > 0:
+    steady = usual and np.mean(np.isclose(changes, usual, rtol=0.05, atol=0)) > 0.9
+    if steady and (whole or values.min() > FIRST_YEAR):
+        return "a row number" if whole else "a measure of time"
+    if whole and np.count_nonzero(changes) < MOST_LEVELS and values.min() > 0:
         return "a code or flag"
     return ""
 

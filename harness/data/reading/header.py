@@ -99,7 +99,7 @@ def _header_rows(above: list[Row], shape: Shape) -> list[Row]:
                     f"the header has {len(row)} words, but the rows have {shape.width} values. "
                     "Take the spaces out of the column names, or separate the columns with tabs."
                 )
-            if rows or distance or not any(map(_UNIT.fullmatch, row)):
+            if rows or distance >= NEAR or not any(map(_UNIT.fullmatch, row)):
                 break
             continue
         elif not spans and not rows and len(list(filter(None, row))) == 1 and row[0][-1:] != ":":

@@ -14,7 +14,7 @@ from harness.data.reading.dates import COMPACT, DAY_COUNT, MEANT_AS_DATE, SERIAL
 from harness.data.reading.header import COMMENT, Row, Shape, find_header, unique_names
 from harness.data.reading.numbers import is_number
 from harness.data.reading.raw import RawTable
-from harness.data.reading.vocabulary import named_as
+from harness.data.reading.vocabulary import date_part, named_as
 from harness.data.reading.water_years import is_span
 from harness.data.settings import DataSettings
 from harness.errors import InputError
@@ -164,13 +164,14 @@ def _time_column(head: list[Row], data: DataSettings) -> tuple[_TimeColumn, list
 
 
 def _headed_counts(rows: list[Row], data: DataSettings) -> _TimeColumn | None:
-    """A column of plain numbers that is headed as the date."""
+    """A column of plain numbers that is headed as the date, or as the year."""
     for number, row in enumerate(rows[:100]):
         for at, cell in enumerate(row[:20]):
-            if cell[:1].isalpha() and (cell in data.time or named_as("date", cell)):
+            years = cell[:1] in "#Yy" and date_part(cell) == "year"  # of two digits
+            if years or (cell[:1].isalpha() and (cell in data.time or named_as("date", cell))):
                 below = ["".join(each[at : at + 1]) for each in rows[number + 1 : number + 6]]
                 counts = [float(each) for each in below if DAY_COUNT.fullmatch(each)]
-                if 2 * len(counts) > len(below) and min(counts) > 31:
+                if 2 * len(counts) > len(below) and (years or min(counts) > 31):
                     return _TimeColumn(at, data.date_format, headed=True)
     return None
 

@@ -138,7 +138,7 @@ def _as_number(cell: str) -> float | str:
 
 
 def _listed(cells: list[str]) -> str:
-    shown = ", ".join(cell[:40] or "empty" for cell in sorted(cells)[:MOST_LISTED])
+    shown = ", ".join(_quoted(cell[:40]) for cell in sorted(cells)[:MOST_LISTED])
     more = len(cells) - MOST_LISTED
     return f"{shown} and {more:,} more" if more > 0 else shown
 

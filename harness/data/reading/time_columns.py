@@ -61,6 +61,7 @@ def find_times(
     search = _Search(raw, named=bool(data.time))
     parts = search.named_parts()
     if date := search.date_column(hints, parts):
+        _check_twins(raw, date)
         timing = Timing(search.read_dates(date, hints), [date])
     else:
         if not parts.keys() & {"month", "day", "day of year"} or "year" not in parts:
@@ -248,6 +249,19 @@ class _Search:
                     times = dates.with_zones(timing.times, stated, which, self.raw.place, usgs)
                     return replace(timing, times=times, columns=[*timing.columns, name])
         return timing
+
+
+def _check_twins(raw: RawTable, date: str) -> None:
+    """Refuse tables that were pasted side by side, each with dates of its own."""
+    for name, column in raw.cells.items():
+        if name != date and raw.headings[name] == raw.headings[date] != "":
+            own, other = text_of(raw.cells[date]), text_of(column)
+            differs = pc.and_(pc.not_equal(own, other), pc.not_equal(other, ""))
+            if (row := pc.index(differs, True).as_py()) >= 0 and dates.is_date(other[row].as_py()):
+                raise InputError(
+                    f"{raw.place(row)}: its two columns '{raw.headings[date]}' hold different "
+                    "dates. Save each table as a file of its own, and list both in data.path."
+                )
 
 
 def _from_parts(

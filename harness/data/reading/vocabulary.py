@@ -20,9 +20,9 @@ _WORDS = {
     "logger": r"batt\w*|volt\w*|ptemp|panel|signal",
     # A label says something about a value, and is none itself.
     "label": r"(id|no|nr|num|number|cd)$|\w*(flags?|code|codigo|status|nummer|kennung)( \d+)?$"
-    r"|^(flag|status)|q[cfan]|qual\w*|calidad|validac\w*|sym|symbol\w*|grade|approval\w*"
-    r"|consist\w*|interpolation|(sensor|data) type|^(rsk?f|wrtr)$"
-    r"|^(site|station|stn|gau?ge|basin|지점)(id|no)?$",
+    r"|^(flag|status)|q[cfan]|qual\w*|calidad|valid\w*|sym|symbol\w*|grade|approval\w*"
+    r"|consist\w*|reliab\w*|confidence|gute|interpolation|(sensor|data) type|^(rsk?f|wrtr)$"
+    r"|^(site|station|stn|basin|지점)(id|no)?$|^gau?ge(id|no)$",
     # A key says which series a row belongs to.
     "key": r"^(id|param\w*|variable\w*|var|element|characteristic\w*|measure|series|units?|지점)$"
     r"|^(site|stations?|stn|gau?ge|basin|catchment|location|well|sensor|param\w*|variable|ts"
@@ -55,10 +55,18 @@ PART_RANGES = {
     **{"hour": (0, 2400), "minute": (0, 59)},
 }
 _MONTHS = (  # how they start in English, German, French, Spanish, Portuguese, Italian and Dutch
-    *("jan|ene|gen", "fe[bv]", "ma[r\ufffd]|m\ufffdr|mrz|mrt|maa", "a[pvb]r", "ma[yig]|mei"),
+    *(
+        "jan|ene|gen",
+        "f[e\ufffd][bv]",
+        "ma[r\ufffd]|m\ufffdr|mrz|mrt|maa",
+        "a[pvb]r",
+        "ma[yig]|mei",
+    ),
     *("jun|juin|giu", "jul|juil|lug", "aug|ao[u\ufffd]|ago", "se[pt]", "o[ckut]t", "nov"),
     "d[ei\ufffd][cz]",
 )
+MONTH_INITIALS = "JFMAMJJASOND"
+ROMAN_MONTHS = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII")
 _MONTH = re.compile("|".join(f"({start})" for start in _MONTHS))
 _LONGEST_MONTH = len("septiembre")
 EXTREMES = {  # the numbers are USGS' codes for these statistics

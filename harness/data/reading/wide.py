@@ -16,7 +16,13 @@ from harness.data.reading.dates import clock_seconds
 from harness.data.reading.header import unique_names
 from harness.data.reading.raw import RawTable, floats_of, text_of
 from harness.data.reading.time_columns import Timing
-from harness.data.reading.vocabulary import date_part, month_number, named_as
+from harness.data.reading.vocabulary import (
+    MONTH_INITIALS,
+    ROMAN_MONTHS,
+    date_part,
+    month_number,
+    named_as,
+)
 from harness.errors import InputError
 
 HOUR = 3600
@@ -51,8 +57,8 @@ class Spread:
 def find_spread(raw: RawTable) -> Spread | None:
     """The columns whose headings count through a year, a month or a day."""
     groups: dict[tuple[str, str, int], dict[int, str]] = defaultdict(dict)
-    for name in raw.cells if len(raw.cells) > 2 else ():
-        for how, stem, number in _readings(raw.headings[name]):
+    for name, heading in _with_initials_spelt(raw).items():
+        for how, stem, number in _readings(heading):
             again = 0  # the same headings may follow for a second variable
             while number in groups[how, stem, again]:
                 again += 1
@@ -165,11 +171,23 @@ def _months(
     return years.astype("M8[M]") + (months - 1), rule
 
 
+def _with_initials_spelt(raw: RawTable) -> dict[str, str]:
+    """Each column's heading, with the months' numbers in place of J, F, M, A, M, ..."""
+    headings = {name: raw.headings[name] for name in raw.cells}
+    letters = [name for name, heading in headings.items() if len(heading) == 1]
+    run = "".join(headings[name] for name in letters).upper()
+    if len(run) == 12 and (start := (2 * MONTH_INITIALS).find(run)) >= 0:
+        headings |= {name: str((start + at) % 12 + 1) for at, name in enumerate(letters)}
+    return headings
+
+
 def _readings(heading: str) -> list[tuple[str, str, int]]:
     """The ways in which a heading counts: by what, the rest of it, and the number."""
     start = re.sub(r"(?<=\d) ?[-–] ?\d\d?(:\d\d)? ?h?$", "", heading)  # 01:00-02:00 starts at one
-    if not np.isnan(seconds := clock_seconds(start)):
+    if not np.isnan(seconds := clock_seconds(re.sub(r"(?i)^(\d\d?) ?([ap]m)$", r"\1:00\2", start))):
         return [("clock", "", int(seconds))]
+    if heading in ROMAN_MONTHS:
+        return [("number", "", 1 + ROMAN_MONTHS.index(heading))]
     readings = []
     for found in re.finditer(r"\d+|(?:[^\W\d_]|\ufffd){3,}", start[:100]):
         rest = (

@@ -282,6 +282,38 @@ LAYOUTS = {
         "value",
         [],
     ),
+    **{
+        f"months as {names[:5]}": (
+            f"Year,{names}\n" + across(MONTHLY, "%Y", BY_MONTH, ",{}", ","),
+            {},
+            MONTHLY,
+            "value",
+            [],
+        )
+        for names in (
+            "J,F,M,A,M,J,J,A,S,O,N,D",
+            "I,II,III,IV,V,VI,VII,VIII,IX,X,XI,XII",
+            "Janv.,F\ufffdvr.,Mars,Avr.,Mai,Juin,Juil.,Ao\ufffdt,Sept.,Oct.,Nov.,D\ufffdc.",
+        )
+    },
+    "hours in twelves": (
+        "Date"
+        + "".join(f",{(h - 1) % 12 + 1} {'AP'[h // 12]}M" for h in HOURS[1])
+        + "\n"
+        + across(HOURLY, "%F", HOURS, ",{}", ","),
+        {},
+        HOURLY,
+        "value",
+        [],
+    ),
+    "two-digit years": ("YY MM DD Q\n" + rows("{t:%y %m %d} {q}"), {}, DAILY, "Q", []),
+    "aligned with spaces": (
+        "DATE TIME STAGE\n     (ft)\n---- ---- ----\n" + rows("{t:%F %H:%M} {q}", HOURLY),
+        {},
+        HOURLY,
+        "STAGE",
+        [],
+    ),
     "months without a header": (
         across(MONTHLY, "%Y", BY_MONTH, " {}", " -999"),
         {},

@@ -183,6 +183,8 @@ def test_a_later_row_never_changes_how_an_earlier_number_is_read(read):
         ("date Q P\n2020-01-12 1 2\n2020-01-13 2\n2020-01-14 3 4\n", "line 3 has 2 cells"),
         ('date,Q,P\n2020-01-11,1,"2\n' + BODY, "line 2 opens a quote"),
         ("date,Q\n2020-01-12 00:00Z,1\n2020-01-12 01:00,2\n", "line 3.*no time zone"),
+        ("date,Q,date,P\n2020-01-12,1,2020-01-13,0\n", "line 2: .* hold different dates"),
+        ("Year Jan Feb Mar Apr\n2020 1 2 3 4\n2021 1 2 4\n", "line 3 has 4 cells"),
         ("date,Q\n2020-01-12,high\n2020-01-13,low\n", "no column of numbers"),
         (("date,Q,P\n" + BODY).encode("utf-16"), "data.encoding=utf-16"),
         (gzip.compress(BODY.encode(), mtime=0)[:-9], "cannot be read"),
