@@ -96,6 +96,11 @@ def test_evaporation_comes_from_oudin_without_a_column():
         (changed("flow", "flow (mm/d)", BASIN.flow), 200),
         (changed("flow", "Qmm", BASIN.flow), 200),
         (changed("rain", "rain (in)", BASIN.rain / 25.4), None),
+        (changed("rain", "pr (kg m-2 s-1)", BASIN.rain / 86_400), None),
+        (changed("rain", "Rain (north gauge)", BASIN.rain), None),
+        (changed("pet", "ETP (mm/jour)", BASIN.pet), None),
+        (changed("flow", "Odet", BASIN.flow).iloc[:, ::-1], None),
+        (BASIN.assign(stage=BASIN.flow**0.4).iloc[:, ::-1], None),
         (changed("pet", "pet (mm/h)", BASIN.pet / 24), None),
         (changed("temperature", "temperature (K)", BASIN.temperature + 273.15), None),
         (changed("temperature", "temp (°F)", BASIN.temperature * 1.8 + 32), None),
@@ -128,6 +133,7 @@ CUMECS = changed("flow", "flow (m3/s)", BASIN.flow * 2000 / 86.4)
         (changed("temperature", "temperature", BASIN.temperature + 273), {}, r"temperature \(K\)"),
         (changed("flow", "stage", BASIN.flow), {}, "is a water level"),
         (changed("pet", "pet (W/m2)", BASIN.pet), {}, "needs a depth of water"),
+        (changed("rain", "rain (0.1 mm)", BASIN.rain * 10), {}, "needs a depth of water"),
         (BASIN.drop(columns="rain"), {}, r"Set data\.rain to one of"),
         (BASIN.drop(columns="flow"), {}, r"Set data\.target"),
         (BASIN, {"rain": "flow"}, "which is the target"),
@@ -165,9 +171,9 @@ def test_a_gap_in_the_target_costs_only_its_own_day():
 def test_a_gap_in_the_forcing_stops_unless_it_is_filled():
     frame = BASIN.copy()
     frame.loc["2001-03-05":"2001-03-09", "pet"] = np.nan
-    with pytest.raises(InputError, match=r"'pet' is missing at 5 .*2001-03-05.*covers 5 more"):
+    with pytest.raises(InputError, match=r"'pet' is missing at 5 .*2001-03-05.*left has 5"):
         task_of(frame)
-    with pytest.raises(InputError, match=r"missing at 2 .*covers 2 more"):
+    with pytest.raises(InputError, match=r"missing at 2 .*left has 2"):
         task_of(frame, fill={"pet": "forward"})
     pet = task_of(frame, fill={"pet": "forward"}, fill_limit=5).test.block.forcing.weather.pet
     assert (pet[62:68] == BASIN.pet.iloc[62]).all()

@@ -70,10 +70,10 @@ class Sources:
                 if name in conversions:
                     raise InputError(f"'{name}' cannot be two of rain, pet and temperature.")
                 if driver == "temperature":
-                    conversions[name] = units.of_temperature(name, table.unit(name))
+                    conversions[name] = units.of_temperature(name, units.stated(table, name))
                 else:
                     as_read = step_as_read(table, name)
-                    conversions[name] = units.of_depth(name, table.unit(name), as_read)
+                    conversions[name] = units.of_depth(name, units.stated(table, name), as_read)
         return cls(columns, conversions, latitude)
 
     @classmethod
@@ -158,7 +158,7 @@ def _require_complete(series: Gridded, name: str, driver: str) -> None:
     else:
         mend = (
             f'To carry the last value on, set "data.fill={{{_key(name)}:forward}}" '
-            f"with a data.fill_limit that covers {longest:,} more steps"
+            f"and raise data.fill_limit, if need be: the longest gap left has {longest:,} steps"
         )
     raise InputError(
         f"A conceptual model needs its forcing at every step, and '{name}' is missing at "

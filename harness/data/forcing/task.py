@@ -19,6 +19,7 @@ from harness.data.implied import implied
 from harness.data.preparation import Preparation
 from harness.data.prepare import task_from
 from harness.data.reading.table import Table
+from harness.data.reading.vocabulary import quantity
 from harness.data.recipe import Recipe
 from harness.data.settings import DataSettings, SplitSettings
 from harness.data.sources import load_table
@@ -53,8 +54,10 @@ def simulation_task(
     """
     data, table = implied(data), load_table(data, frame)
     target = _target(table, data, split)
+    step = Step.parse(data.resample) if data.resample else step_as_read(table, target)
+    _require_step(model, step, table.name)
     sources = Sources.find(table, data, needs_of(model), target)
-    stated_unit = table.unit(target)
+    stated_unit = units.stated(table, target)
     unit = units.flow_unit(target, stated_unit, data.area)
     flow, totals = _flow_and_totals(table, data, sources, target, unit)
     inputs = tuple(sources.conversions)
@@ -62,7 +65,6 @@ def simulation_task(
     data, table = replace(data, inputs=inputs, sum=totals), replace(table, target=target)
 
     found = survey(table, data, split, simulated=True)
-    _require_step(model, found.series.step, table.name)
     series = replace(found.series, frame=found.series.frame.iloc[: found.split.end])
     first = warmup_steps(data.warmup, series.time)
     window = _AfterWarmUp(target, inputs, lags=1, lead=0, autoregressive=False, first=first)
@@ -152,16 +154,19 @@ def warmup_steps(warmup: str, time: NDArray[np.datetime64]) -> int:
 
 
 def _target(table: Table, data: DataSettings, split: SplitSettings) -> str:
+    """The given target, or the usual guess among the columns that could be a flow."""
     if name := data.target or table.target:
         return table.column(name, "data.target")
-    alone = replace(data, inputs=(), autoregressive=True)
-    guess = survey(table, alone, split, simulated=True).window.target
-    if driver_named(guess):
+    flows = [name for name in table.columns if quantity(name, table.unit(name)) == "flow"]
+    possible = flows or [name for name in table.columns if not driver_named(name)]
+    if not possible:
         raise InputError(
-            f"No column of {table.name} is named like a flow, and '{guess}' is weather. Set "
-            f"data.target to one of: {', '.join(table.columns)}."
+            f"Every column of {table.name} is named like weather, and calibration needs a flow. "
+            f"Set data.target to one of: {', '.join(table.columns)}."
         )
-    return guess
+    alone = replace(data, inputs=(), autoregressive=True, sum=(), fill=None)
+    narrowed = table.only({name: name for name in possible})
+    return survey(narrowed, alone, split, simulated=True).window.target
 
 
 def _flow_and_totals(

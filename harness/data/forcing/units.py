@@ -1,14 +1,16 @@
 """From a column's own unit to millimetres in a step, or to degrees Celsius."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.data.grid import DAY, Step
+from harness.data.reading.table import Table
 from harness.data.reading.units import standard
-from harness.data.reading.vocabulary import quantity
+from harness.data.reading.vocabulary import quantity, words
 from harness.errors import InputError
 
 DAYS_IN_YEAR = 365.25
@@ -17,7 +19,13 @@ _CUBIC_FOOT, _US_GALLON = 0.028316846592, 0.003785411784  # m³
 _CUBIC_METRES_PER_MM_KM2 = 1000
 
 _MM = {"": 1, "mm": 1, "cm": 10, "m": 1000, "in": 25.4}
-_MM_A_DAY = {"mm/day": 1, "mm/h": 24, "mm/month": 1 / _DAYS_IN_MONTH, "in/day": 25.4}
+_MM_A_DAY = {"mm/day": 1, "mm/h": 24, "mm/month": 1 / _DAYS_IN_MONTH, "in/day": 25.4, "mm/s": DAY}
+# Spellings of a depth of water that the reader has no use for.
+_OTHER_SPELLINGS = {
+    "mm": r"(kg|l)(/m2|m-2)",
+    "mm/day": r"mm/(jour|d[ií]a|tag|dag)|kg(/m2/|m-2)d(ay)?(-1)?",
+    "mm/s": r"mm(/s|s-1)|kg(/m2/s|m-2s-1)",
+}
 _CUBIC_METRES_A_DAY = {
     "m³/s": DAY,
     "ft³/s": DAY * _CUBIC_FOOT,
@@ -45,6 +53,18 @@ class Conversion:
         return self.offset + self.factor * values * (days if self.is_rate else np.ones(len(days)))
 
 
+def stated(table: Table, column: str) -> str:
+    """A column's unit in its usual spelling. Mere words, as in 'Rain (north gauge)', are none."""
+    unit = table.unit(column)
+    compact = re.sub(r"[\s^*·.]", "", unicodedata.normalize("NFKC", unit).casefold())
+    for usual, spellings in _OTHER_SPELLINGS.items():
+        if re.fullmatch(spellings, compact):
+            return usual
+    if standard(unit) or re.search(r"[/\d°%]", unit):
+        return standard(unit) or unit
+    return unit if any(len(word) > 1 and standard(word) for word in words(unit).split()) else ""
+
+
 def of_depth(column: str, unit: str, as_read: Step) -> Conversion:
     """For rain or evaporation that was read at some step. With no unit, it is mm in a step."""
     known = _known(unit, as_read)
@@ -60,18 +80,18 @@ def of_depth(column: str, unit: str, as_read: Step) -> Conversion:
 
 def of_temperature(column: str, unit: str) -> Conversion:
     """With no unit, it is taken as °C."""
-    if (known := standard(unit) or unit) not in _CELSIUS:
+    if unit not in _CELSIUS:
         raise InputError(
             f"'{column}' is in {unit}, and a conceptual model needs °C, °F or K. Convert it, or "
             "choose another column with data.temperature."
         )
-    return Conversion(*_CELSIUS[known])
+    return Conversion(*_CELSIUS[unit])
 
 
 def flow_unit(column: str, unit: str, area: float | None) -> str:
     """The target's unit. If none is stated, data.area implies m³/s, and its absence mm."""
     if unit:
-        return standard(unit) or unit
+        return unit
     return "mm" if area is None or _FLOW_IN_MM.search(column) else "m³/s"
 
 
@@ -109,9 +129,8 @@ def days_in_steps(time: NDArray[np.datetime64], step: Step) -> NDArray[np.float6
 
 
 def _known(unit: str, as_read: Step) -> str:
-    """The usual spelling. In a monthly series, mm/month is the month's own depth."""
-    known = standard(unit) or unit
-    return "mm" if known == "mm/month" and as_read == Step(months=1) else known
+    """In a monthly series, mm/month is each month's own depth."""
+    return "mm" if unit == "mm/month" and as_read == Step(months=1) else unit
 
 
 def is_volume(unit: str) -> bool:
