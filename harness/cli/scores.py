@@ -11,7 +11,7 @@ from rich.table import Table as RichTable
 
 from harness.metrics import METRICS
 from harness.records import Record
-from harness.report.stats.methods import knows_more, name_methods
+from harness.report.stats.methods import knows_more, name_methods, without_repeats
 from harness.report.stats.tasks import TaskKey, Tasks, task_key
 from harness.report.text.wording import counted, numbers
 from harness.runs.problems import problem_key
@@ -32,9 +32,13 @@ def show_tables(
         _show_suite([run for run in runs if run.optimizer], console)
         return
     titles = Tasks(runs).labels()
-    tasks: dict[TaskKey, _Methods] = {key: defaultdict(list) for key in titles}
+    by_task: dict[TaskKey, list[Record]] = {key: [] for key in titles}
     for run in runs:
-        tasks[task_key(run)][labels[run.run]].append(run)
+        by_task[task_key(run)].append(run)
+    tasks: dict[TaskKey, _Methods] = {key: defaultdict(list) for key in titles}
+    for key, own in by_task.items():
+        for run in without_repeats(own, labels):
+            tasks[key][labels[run.run]].append(run)
     n_rows = sum(map(len, tasks.values()))
     if len(tasks) > 1 and (len(tasks) > _MOST_TASKS_IN_FULL or n_rows > _MOST_ROWS_IN_FULL):
         _show_overview({titles[key]: methods for key, methods in tasks.items()}, metric, console)

@@ -67,8 +67,8 @@ def analyse(
     sections = _sections(analysis)
     for number, group in enumerate(earlier, start=1):
         sections += _earlier_sections(group, f"earlier-{number}-", metric, study)
-    answer, more = short_answer(analysis)
-    verdict, command = answer + more, ""
+    answer, verdict = short_answer(analysis)
+    command = ""
     if advised := [each for each in analysis.comparisons if not (each.unequal_cost or each.suite)]:
         answer = [*answer, recommendation(advised)]
         verdict.append(answer[-1])

@@ -14,7 +14,7 @@ from harness.metrics.formulas import Array
 from harness.records import Record
 from harness.report.stats.budgets import budget_of, budget_order, describe_budget, is_unequal
 from harness.report.stats.criterion import Criterion, quantiles
-from harness.report.stats.methods import MethodName, knows_more, name_methods, searched_settings
+from harness.report.stats.methods import MethodName, knows_more, name_methods, searched_settings, without_repeats
 from harness.report.stats.samples import Predictions, read_forecasts
 from harness.report.stats.tasks import TaskKey, Tasks, task_key
 from harness.settings import Budget
@@ -257,14 +257,11 @@ def engine_of(runs: list[Record]) -> str:
 def _methods(
     records: list[Record], names: dict[str, MethodName], criterion: Criterion, read: Predictions
 ) -> list[MethodRuns]:
-    # The same seed can be there twice, under two spellings of one split or, for a baseline that
-    # needs no inputs, under two sets of lags. The run with the most samples stands for them.
-    found: dict[tuple[MethodName, int | None], dict[int, Record]] = defaultdict(dict)
-    for run in sorted(records, key=lambda run: run.n_test):
-        found[names[run.run], run.seed][run.fold or 0] = run
+    found: dict[tuple[MethodName, int | None], list[Record]] = defaultdict(list)
+    for run in without_repeats(records, names):
+        found[names[run.run], run.seed].append(run)
     groups: dict[tuple[MethodName, bool], list[list[Record]]] = defaultdict(list)
-    for (name, _), by_fold in found.items():
-        runs = [by_fold[fold] for fold in sorted(by_fold)]
+    for (name, _), runs in found.items():
         groups[name, any(run.stop == "seconds" for run in runs)].append(runs)
 
     methods = []

@@ -31,8 +31,8 @@ class Ensemble:
 
     @property
     def label(self) -> str:
-        count = len(self.members)
-        return f"{self.method.label}, mean of {count:,} seeds" if count > 1 else self.method.label
+        count, label = len(self.members), self.method.label
+        return f"{label}, mean of {count:,} seeds" if count > 1 else label
 
     @property
     def coverage(self) -> float:

@@ -1,7 +1,7 @@
 """Which runs are one method, and what methods, tasks and runs are called. Imports nothing heavy."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -102,6 +102,16 @@ def name_methods(
         models[method], optimizers[method] = (name, of_model), (method.optimizer, rest)
     names = _names(models, optimizers, [m for m, own in runs.items() if not own[0].is_baseline])
     return {run: names[method] for run, method in identities.items()}
+
+
+def without_repeats(runs: Iterable[Record], method_of: Mapping[str, Hashable]) -> list[Record]:
+    """One task's runs, with one for each method, seed and fold: the one with the most samples.
+
+    Two spellings of a split give the same run twice, and so do two sets of lags for a baseline that
+    reads no inputs.
+    """
+    in_order = sorted(runs, key=lambda run: (run.fold or 0, run.n_test, run.n_train))
+    return list({(method_of[run.run], run.seed, run.fold): run for run in in_order}.values())
 
 
 def knows_more(run: Record) -> bool:

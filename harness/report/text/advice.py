@@ -26,7 +26,8 @@ def recommendation(comparisons: list[Comparison]) -> str:
         ensemble = chosen[0][1]
         seeds = len(ensemble.members)
         mean = f", as the mean of its {seeds:,} seeds" if seeds > 1 else ""
-        return f"Forecast with {_in_full(ensemble)}{mean}: it has the best validation RMSE."
+        fold = " on the last fold" if ensemble.members[0].fold else ""
+        return f"Forecast with {_in_full(ensemble)}{mean}: it has the best validation RMSE{fold}."
     tasks: dict[str, list[Comparison]] = defaultdict(list)
     for comparison, ensemble in chosen:
         tasks[_in_full(ensemble)].append(comparison)

@@ -10,15 +10,16 @@ _MOST_TOLD_ONE_BY_ONE = 4  # comparisons or problems
 
 
 def short_answer(analysis: Analysis) -> tuple[list[str], list[str]]:
-    """A few lines that answer, and a few more that the terminal adds.
+    """A few lines that answer, and the same with a few more for the terminal.
 
     A line may be quoted alone, so one on synthetic data says so.
     """
     if not analysis.standings:
-        return ["No run is current. The earlier ones have sections of their own."], []
+        lines = ["No run is current. The earlier ones have sections of their own."]
+        return lines, [*lines]
     optimizers, more_on_optimizers = _on_optimizers(analysis)
     forecasts, more_on_forecasts = _on_forecasts(analysis)
-    return optimizers + forecasts, more_on_optimizers + more_on_forecasts
+    return optimizers + forecasts, optimizers + more_on_optimizers + forecasts + more_on_forecasts
 
 
 def _on_optimizers(analysis: Analysis) -> tuple[list[str], list[str]]:
@@ -41,8 +42,9 @@ def _on_optimizers(analysis: Analysis) -> tuple[list[str], list[str]]:
             others = optimizer_verdict.other_races(problem, races)[:_MOST_RIVALS]
             more += [scope + line if problem.example.facts.synthetic else line for line in others]
     if len(analysis.problems) <= _MOST_TOLD_ONE_BY_ONE:
-        for problem in analysis.problems:
-            more += [f"{problem.title}: {line}" for line in optimizer_verdict.on_bounds(problem)]
+        for problem, races in analysis.races.items():
+            costs = [optimizer_verdict.on_cost(races[0])] if problem in covered else []
+            more += [f"{problem.title}: {line}" for line in costs + optimizer_verdict.on_bounds(problem)]
     rivals = {o.label for p in analysis.problems if not p.unequal_cost for o in p.contenders}
     if len(rivals) > 1 and all(len(problem.optimizers) == 1 for problem in analysis.problems):
         more.append("No two optimizers had the same samples, model, loss and budget to compare on.")

@@ -117,7 +117,7 @@ def _leaderboard(standing: Standing) -> ResultTable:
         rows.append(row | {"Notes": run_notes(method.runs, method.engine)})
     note = "Medians over seeds, with constant, diverged and failed runs ranked last."
     if comparison.folds:
-        note += " Test scores are of all the folds' periods together."
+        note += " Test scores are of all the periods together; the others are means over folds."
     if samples_differ:
         note += " Scores are on each method's own samples; ranks, on those that each pair shares."
     if wins:

@@ -198,9 +198,9 @@ def _on_baseline(baseline: MethodRuns, duels: list[Duel]) -> str:
         "is ahead of {}, though that is not confirmed": [d for d in open_duels if d.lead < 0],
         "is level with {}": [duel for duel in open_duels if duel.lead == 0],
     }
-    name = f"{capitalized(named(baseline))} ({number(baseline.median)})"
+    name = f"{capitalized(named(baseline))}, with {number(baseline.median)},"
     if knows_more(baseline.typical):
-        name += ", which knows the target's past as the models do not,"
+        name += " knows the target's past as the models do not, and"
     clauses = [form.format(those(group)) for form, group in groups.items() if group]
     return f"{name} {'; it '.join(clauses)}."
 
@@ -250,7 +250,7 @@ def _on_ensemble(comparison: Comparison) -> str:
     if not (ensemble and ensemble.scores):
         return ""
     score = _score(float(criterion.merits_of(ensemble.scores[criterion.metric])), comparison)
-    sentence = f"The recommended forecast ({ensemble.label}) has a {criterion.label} of {score}."
+    sentence = f"The recommended forecast, {ensemble.label}, has a {criterion.label} of {score}."
     if math.isnan(ensemble.coverage):
         return sentence
     return (
