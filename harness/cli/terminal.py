@@ -20,7 +20,7 @@ _MOST_NOTES = 6
 class ProgressBar(Observer):
     """Shows how far a sweep is, and prints its scores as soon as the runs are done."""
 
-    def __init__(self, console: Console, plan: Plan | None = None) -> None:
+    def __init__(self, console: Console, plan: Plan) -> None:
         self._console, self._plan, self._stage, self._task = console, plan, "", TaskID(0)
         columns = TextColumn("{task.description}"), BarColumn(), TextColumn("{task.fields[count]}")
         self._bar = Progress(
@@ -55,14 +55,7 @@ class ProgressBar(Observer):
         self._bar.update(self._task, completed=done, count=count)
 
     def scored(self, summary: Summary) -> None:
-        if self._plan:
-            show_scores(summary, self._plan, self._console)
-
-
-def show_summary(summary: Summary, plan: Plan, console: Console) -> None:
-    show_scores(summary, plan, console)
-    show_verdict(summary, console)
-    show_files(summary, plan, console)
+        show_scores(summary, self._plan, self._console)
 
 
 def show_scores(summary: Summary, plan: Plan, console: Console) -> None:

@@ -20,7 +20,7 @@ from harness.report.text.forecast_tables import comparison_tables, ranks_table, 
 from harness.report.text.optimizer_tables import across_tables, efficiency_table, problem_tables
 from harness.report.text.papers import paper_tables
 from harness.report.text.tables import ResultTable
-from harness.report.text.wording import capitalized, counted, troubles
+from harness.report.text.wording import counted, troubles
 from harness.runs.study import Study
 
 Subject = Comparison | Problem | AcrossProblems | AcrossTasks | SweptSetting
@@ -101,7 +101,14 @@ def _sections(analysis: Analysis) -> list[Section]:
         leading = [section for section, met in zip(problems, contested, strict=True) if met]
         problems = [section for section, met in zip(problems, contested, strict=True) if not met]
     swept = [
-        Section("forecasts", each.title, f"swept-{number}-{_file_name(each.key)}-", each, [], [])
+        Section(
+            "forecasts",
+            each.title,
+            f"swept-{number}-{_file_name(each.key)}-",
+            each,
+            [across_verdict.on_swept(each)],
+            [],
+        )
         for number, each in enumerate(swept_settings(analysis.comparisons), start=1)
     ]
     overview = swept + _across_task_sections(analysis)
@@ -116,11 +123,11 @@ def _across_problem_sections(analysis: Analysis) -> list[Section]:
         classes = analysis.classes_of(across)
         verdict = [across_verdict.optimizer_headline(across)]
         if classes:
-            verdict.append(across_verdict.leaders_by_class(classes))
+            verdict.append(across_verdict.leaders_by_class(across, classes))
         sections.append(
             Section(
                 "optimizes",
-                capitalized(across.title) if across.kind else f"Across {across.title}",
+                across.title if across.kind else f"Across {across.title}",
                 f"problems-{number}-{_file_name(across.kind)}-" if number > 1 else "problems-",
                 across,
                 verdict + across_verdict.optimizer_details(across),

@@ -1,6 +1,7 @@
 """Stored runs with known qualities, made without training anything."""
 
 import copy
+import re
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -127,16 +128,17 @@ class Basin:
         return self.add("", linear, [None], model="linear")
 
     def add_run(self, model, optimizer, seed, predicted, settings=None, changes=None):
-        task, facts = self.task, self.facts
+        task, facts, size = self.task, self.facts, len(self.time)
+        name = re.sub(r"\W", "_", f"{model}-{optimizer}-{seed}")
         limits = (100, facts.flood, facts.drought)
         scores = score(self.observed, predicted, self.previous, task.test.step, *limits)
         losses = scores["mse_scaled"] + 0.03 / (1 + SPENT / self.rng.uniform(2, 6)) ** 1.5
         curve = {"evaluations": SPENT, "seconds": SPENT * 1e-4 * (1 + len(optimizer))}
         curve |= {"train_loss": losses, "validation_loss": losses * 1.1}
         record = Record(
-            f"{model}-{optimizer}-{seed}-{zlib.crc32(task.digest.encode()):x}{len(self.results)}",
+            f"{name}-{zlib.crc32(task.digest.encode()):x}{len(self.results)}",
             *(self.name, model, optimizer, seed, self.settings | (settings or {})),
-            *(task.digest, "code", facts, task.recipe, 2000, 400, len(self.observed)),
+            *(task.digest, "code", facts, task.recipe, 2000, size, size),
             status="ok",
             engine="compiled" if optimizer else "",
             train_seconds=curve["seconds"][-1],

@@ -20,7 +20,7 @@ from harness.report.stats.problems import Problem
 from harness.report.stats.races import Ratio, cost_ratios
 from harness.report.stats.ranking import Contest, Ranking, rank
 from harness.report.stats.significance import ALPHA
-from harness.report.stats.tasks import series_numbers
+from harness.report.stats.tasks import natural_order, series_numbers
 from harness.settings import Budget
 
 _FEWEST_SERIES_FOR_INTERVAL = 3
@@ -100,7 +100,7 @@ def across_tasks(standings: list[Standing]) -> list[AcrossTasks]:
         contests = list(map(_forecast_contest, group, series_numbers(examples)))
         baselines = {method.label for each in comparisons for method in each.baselines}
         ranking = rank(contests, f"median {comparisons[0].criterion.label}", sorted(baselines))
-        scope = _scope(examples, ranking.series, suite, "problem" if suite else "task")
+        scope = _scope(suite, examples, ranking.series, "problem" if suite else "task")
         words = (scope, kind if name_kind else "", describe_budget(budget))
         found.append(AcrossTasks(", ".join(filter(None, words)), group, ranking))
     return found
@@ -117,15 +117,14 @@ def across_problems(problems: list[Problem]) -> list[AcrossProblems]:
         if len(members := suites[suite]) < 2:
             continue
         series = dict(zip(members, series_numbers([p.example for p in members]), strict=True))
-        classes: dict[str, list[Problem]] = {"": members}
-        for problem in members:
-            for kind in problem.classes:
-                classes.setdefault(kind, []).append(problem)
-        for kind, own in classes.items():
+        # Each problem lists its classes in one order, such as model, loss and size.
+        places = {kind: place for p in members for place, kind in enumerate(p.classes)}
+        for kind in ["", *sorted(places, key=lambda kind: (places[kind], natural_order(kind)))]:
+            own = [problem for problem in members if not kind or kind in problem.classes]
             contests = [_training_contest(problem, series[problem]) for problem in own]
             ranking = rank(contests, "median final training loss")
-            title = _scope([problem.example for problem in own], ranking.series, suite, "problem")
-            title = f"class {kind}, {title}" if kind else title
+            name = f"{suite}: {kind}" if suite and kind else suite or kind
+            title = _scope(name, [problem.example for problem in own], ranking.series, "problem")
             found.append(AcrossProblems(title, kind, own, [series[p] for p in own], ranking))
     return found
 
@@ -156,14 +155,14 @@ def _kind(autoregressive: bool, has_known: bool) -> str:
     return f"{kind}, with inputs known in advance" if has_known else kind
 
 
-def _scope(examples: list[Record], n_series: int, suite: str, noun: str) -> str:
-    synthetic = sum(run.facts.synthetic for run in examples)
+def _scope(name: str, examples: list[Record], n_series: int, noun: str) -> str:
+    """Such as "benchmark v1 (30 problems on 29 series, 28 synthetic)"."""
     scope = f"{len(examples):,} {noun}" + ("s" if len(examples) > 1 else "")
-    if suite:
-        scope += f" of {suite}"
-    if synthetic:
-        scope += " (synthetic)" if synthetic == len(examples) else f" ({synthetic:,} synthetic)"
-    return f"{scope} on {n_series:,} series" if n_series < len(examples) else scope
+    if n_series < len(examples):
+        scope += f" on {n_series:,} series"
+    if synthetic := sum(run.facts.synthetic for run in examples):
+        scope += ", all synthetic" if synthetic == len(examples) else f", {synthetic:,} synthetic"
+    return f"{name} ({scope})" if name else scope
 
 
 def _series_means(values: list[tuple[int, float]]) -> list[float]:

@@ -14,9 +14,15 @@ from harness.metrics.formulas import Array
 from harness.records import Record
 from harness.report.stats.budgets import budget_of, budget_order, describe_budget, is_unequal
 from harness.report.stats.criterion import Criterion, quantiles
-from harness.report.stats.methods import MethodName, knows_more, name_methods, searched_settings, without_repeats
+from harness.report.stats.methods import (
+    MethodName,
+    knows_more,
+    name_methods,
+    searched_settings,
+    without_repeats,
+)
 from harness.report.stats.samples import Predictions, read_forecasts
-from harness.report.stats.tasks import TaskKey, Tasks, task_key
+from harness.report.stats.tasks import TaskKey, Tasks, natural_order, task_key
 from harness.settings import Budget
 
 if TYPE_CHECKING:
@@ -217,28 +223,47 @@ def compare(records: list[Record], criterion: Criterion, read: Predictions) -> l
     for key, task in Tasks(records).labels().items():
         runs = by_task[key]
         own = criterion if runs[0].n_test else criterion.on("validation")
-        by_budget: dict[Budget | None, list[Record]] = defaultdict(list)
-        listed: dict[tuple[str, str, str, Budget | None], list[Record]] = defaultdict(list)
-        for run in runs:
-            if run.suite and run.optimizer:
-                listed[run.suite, run.problem, names[run.run].model, budget_of(run)].append(run)
-            else:
-                by_budget[budget_of(run)].append(run)
-        free = by_budget.pop(None, [])
-        free_methods = _methods(free, names, own, read)
-        budgets: list[Budget | None] = [*sorted(filter(None, by_budget), key=budget_order)]
-        if not budgets and not (listed and all(run.is_baseline for run in free)):
-            budgets = [None]
-        for budget in budgets:
-            methods = _methods(by_budget[budget], names, own, read) + free_methods
-            comparisons.append(Comparison(key, task, budget, own, _best_first(methods)))
-        for (suite, problem, _, budget), members in sorted(listed.items(), key=lambda i: i[0][:3]):
-            digests = {run.data_digest for run in members}
+        listed = [run for run in runs if run.suite and run.optimizer]
+        by_budget, free = _by_budget([run for run in runs if not (run.suite and run.optimizer)])
+        if by_budget or not (listed and all(run.is_baseline for run in free)):
+            free_methods = _methods(free, names, own, read)
+            for budget, members in by_budget or [(None, [])]:
+                methods = _methods(members, names, own, read) + free_methods
+                comparisons.append(Comparison(key, task, budget, own, _best_first(methods)))
+        for members in _by_problem(listed, names):
+            first, digests = members[0], {run.data_digest for run in members}
             members += [run for run in free if run.is_baseline and run.data_digest in digests]
             plain = {run.run: _by_optimizer(names[run.run], run) for run in members}
             methods = _best_first(_methods(members, plain, own, read))
-            comparisons.append(Comparison(key, f"{task}, {problem}", budget, own, methods, suite))
+            title = f"{task}, {first.problem}"
+            comparisons.append(Comparison(key, title, budget_of(first), own, methods, first.suite))
     return comparisons
+
+
+def _by_budget(runs: list[Record]) -> tuple[list[tuple[Budget | None, list[Record]]], list[Record]]:
+    """The runs at each budget, and those that join every one.
+
+    These are the models without a budget. So are conceptual models that all had one budget, beside
+    networks that had another: their evaluations are not the same work anyway.
+    """
+    groups: dict[Budget | None, list[Record]] = defaultdict(list)
+    for run in runs:
+        groups[budget_of(run)].append(run)
+    free = groups.pop(None, [])
+    conceptual = [budget for budget, own in groups.items() if any(r.recipe.forcing for r in own)]
+    if len(conceptual) == 1 < len(groups) and not is_unequal(budget := conceptual[0]):
+        free += [run for run in groups[budget] if run.recipe.forcing]
+        groups[budget] = [run for run in groups[budget] if not run.recipe.forcing]
+    budgets = sorted((budget for budget in groups if budget and groups[budget]), key=budget_order)
+    return [(budget, groups[budget]) for budget in budgets], free
+
+
+def _by_problem(runs: list[Record], names: dict[str, MethodName]) -> list[list[Record]]:
+    """The runs on each of a suite's problems, with its folds together."""
+    groups: dict[tuple[object, ...], list[Record]] = defaultdict(list)
+    for run in runs:
+        groups[run.suite, run.problem, names[run.run].model, budget_of(run)].append(run)
+    return sorted(groups.values(), key=lambda own: natural_order(own[0].problem))
 
 
 def _by_optimizer(name: MethodName, run: Record) -> MethodName:

@@ -89,6 +89,7 @@ def name_methods(
     models, optimizers = {}, {}
     for method in runs:
         shown = {key: text for key, text in method.settings if len(values[_owned(method, key)]) > 1}
+        shown = {key: text for key, text in shown.items() if text != "auto"}
         name = method.model
         if method in structures and shown.pop("model.hidden", ""):
             name = f"{name} {structures[method]}"
@@ -128,6 +129,10 @@ def is_tuned(run: Record) -> bool:
     """Whether the method's own settings were searched: its optimizer's, if it has one."""
     own = "optimizer." if run.optimizer else "model."
     return any(key.startswith(own) for key in searched_settings(run))
+
+
+def searches_model(run: Record) -> bool:
+    return any(key.startswith("model.") for key in searched_settings(run))
 
 
 def hidden_layers(run: Record) -> list[int]:

@@ -19,7 +19,7 @@ from harness.report.stats.budgets import (
     is_unequal,
 )
 from harness.report.stats.comparisons import BUDGETS_APART, engine_of
-from harness.report.stats.methods import MethodName, name_methods
+from harness.report.stats.methods import MethodName, name_methods, searches_model
 from harness.report.stats.tasks import Tasks, natural_order, numbered_apart, task_key
 from harness.runs.problems import problem_key
 
@@ -53,6 +53,7 @@ class Problem:
     """Every optimizer on the same samples, model, loss, box and budget."""
 
     key: str
+    task: str
     title: str
     optimizers: list[OptimizerRuns]  # the lowest median loss first
     targets: Array  # falling; none if no run improved on its start
@@ -121,6 +122,8 @@ def find_problems(records: list[Record]) -> list[Problem]:
 
     def subject(run: Record) -> str:
         words = [tasks[task_key(run)], run.problem or names[run.run].model]
+        if searches_model(run):
+            words[-1] += f" as tuned for {run.optimizer}"
         return ", ".join([*words, f"fold {run.fold}"] if run.fold else words)
 
     def order(key: str) -> tuple[object, ...]:
@@ -132,11 +135,15 @@ def find_problems(records: list[Record]) -> list[Problem]:
         run = by_key[key][0]
         titles[key] = ", ".join(filter(None, (subject(run), describe_budget(budget_of(run)))))
     return [
-        _problem(key, title, by_key[key], names) for key, title in numbered_apart(titles).items()
+        Problem(key, tasks[task_key(by_key[key][0])], title, *_measured(by_key[key], names))
+        for key, title in numbered_apart(titles).items()
     ]
 
 
-def _problem(key: str, title: str, records: list[Record], names: dict[str, MethodName]) -> Problem:
+def _measured(
+    records: list[Record], names: dict[str, MethodName]
+) -> tuple[list[OptimizerRuns], Array]:
+    """One problem's optimizers, the best first, and its targets."""
     budget = (budget_of(records[0]) or DEFAULT_BUDGET).evaluations
     groups: dict[tuple[str, bool], dict[int | None, Record]] = defaultdict(dict)
     for run in records:
@@ -152,7 +159,7 @@ def _problem(key: str, title: str, records: list[Record], names: dict[str, Metho
     targets = target_losses(start, min(each.final_losses[0] for each in optimizers))
     optimizers = [replace(o, area=o.curves.arrivals(targets).area(budget)) for o in optimizers]
     optimizers.sort(key=lambda each: (each.cut_short, each.median_loss, -each.area, each.label))
-    return Problem(key, title, optimizers, targets)
+    return optimizers, targets
 
 
 def _final_loss(run: Record) -> float:

@@ -44,6 +44,7 @@ class SweptSetting:
     key: str
     axis: str
     score_label: str
+    sign: int  # 1 if a higher score is better, else -1
     lines: dict[str, list[Point]]  # for each method, in rising order of the setting
     baselines: list[str]
 
@@ -99,6 +100,7 @@ def _against(key: str, comparisons: list[Comparison], examples: list[Record]) ->
             key,
             axis,
             score,
+            comparisons[0].criterion.sign,
             {label: [_point(v, line[v]) for v in sorted(line)] for label, line in lines.items()},
             [label for label, line in lines.items() if _is_baseline(line)],
         )

@@ -5,8 +5,9 @@ from collections import defaultdict
 
 from harness.report.stats.across import AcrossProblems, AcrossTasks
 from harness.report.stats.ranking import Ranking, SeriesDuel
+from harness.report.stats.swept import SweptSetting
 from harness.report.text.optimizer_verdict import cost_sentence
-from harness.report.text.wording import baseline_name, capitalized, counted, listed
+from harness.report.text.wording import baseline_name, capitalized, counted, listed, number
 
 _MOST_IN_HEADLINE = 3
 _MOST_RATIOS_TOLD = 8
@@ -55,11 +56,17 @@ def forecast_details(across: AcrossTasks) -> list[str]:
 
 def optimizer_headline(across: AcrossProblems) -> str:
     """Who ends lowest, and how much less it costs than the runner-up."""
-    return " ".join([optimizer_standing(across), *_on_costs(across)[:1]])
+    return " ".join(
+        [_on_leader(across.ranking, "problem", "optimizes best"), *_on_costs(across)[:1]]
+    )
 
 
-def optimizer_standing(across: AcrossProblems) -> str:
-    return _on_leader(across.ranking, "problem", "optimizes best")
+def on_class(across: AcrossProblems) -> str:
+    """One short line, to stand below the headline on the whole suite."""
+    ranking, leader = across.ranking, across.ranking.leader
+    firsts = f"{ranking.firsts[leader]:,} of {ranking.entered[leader]:,}"
+    title = across.title[across.title.index(f"{across.kind} (") :]
+    return f"{title}: {leader} ranks first, and ends lowest on {firsts}. {_on_tests(ranking)}"
 
 
 def optimizer_details(across: AcrossProblems) -> list[str]:
@@ -73,50 +80,69 @@ def optimizer_details(across: AcrossProblems) -> list[str]:
     return sentences + _on_absences(across.ranking, "problem")
 
 
-def leaders_by_class(classes: list[AcrossProblems]) -> str:
+def leaders_by_class(whole: AcrossProblems, classes: list[AcrossProblems]) -> str:
     kinds: dict[str, list[str]] = defaultdict(list)
     for each in classes:
-        kinds[each.ranking.leader].append(each.kind)
-    if len(kinds) == 1:
-        return f"{next(iter(kinds))} has the best mean rank in every class of problem."
-    each_leader = "; ".join(f"{label} on {' / '.join(own)}" for label, own in kinds.items())
-    return f"By class of problem, the best mean rank goes to {each_leader}."
+        kinds[each.ranking.leader].append(f"“{each.kind}”")
+    leader = whole.ranking.leader
+    n_led = len(kinds.pop(leader, []))
+    if not kinds:
+        return f"{leader} ranks first in every class of problem."
+    others = ", ".join(f"{label} in {listed(own)}" for label, own in kinds.items())
+    return f"{leader} ranks first in {n_led} of {len(classes)} classes of problem; {others}."
+
+
+def on_swept(swept: SweptSetting) -> str:
+    """Who is ahead at the two ends of a swept setting."""
+    at_value: dict[tuple[float, str], dict[str, float]] = defaultdict(dict)
+    for label, line in swept.lines.items():
+        for point in line:
+            if math.isfinite(point.median):
+                name = baseline_name(label) if label in swept.baselines else label
+                at_value[point.value, point.text][name] = point.median
+    if not at_value:
+        return f"No method has a usable {swept.score_label}."
+    ends = []
+    for end in dict.fromkeys((min(at_value), max(at_value))):
+        scores = at_value[end]
+        best = max(scores, key=lambda name: swept.sign * scores[name])
+        ends.append(f"{best} at {swept.key}={end[1]}, with {number(scores[best])}")
+    return f"The best {swept.score_label} is that of {', and of '.join(ends)}."
 
 
 def _on_leader(ranking: Ranking, noun: str, wins: str) -> str:
     leader, duels = ranking.leader, ranking.of_leader
     if not duels:
         return f"{leader} is the only method."
-    firsts = f"{ranking.firsts[leader]:,} of {counted(ranking.entered[leader], noun)}"
-    if ranking.series == 1:
-        first = f"{leader} ranks first by {ranking.measure}, and is best on {firsts}."
-        if ranking.contests == 1:
-            return first
-        return f"{first} They are cut from one series, so there is no test across them."
-    rank = f"{ranking.mean_ranks[leader]:.2f}"
     if all(duel.ruling == "better" for duel in duels):
-        beaten = _rivals(duels) if len(duels) <= _MOST_IN_HEADLINE else f"all {len(duels):,} others"
-        return (
-            f"{leader} {wins}, with a mean rank of {rank} by {ranking.measure}: it beats {beaten}."
-        )
-    first = (
-        f"{leader} has the best mean rank by {ranking.measure}, {rank}, and is best on {firsts}."
+        rank = f"{ranking.mean_ranks[leader]:.2f}"
+        first = f"{leader} {wins}, with a mean rank of {rank} by {ranking.measure}."
+        return f"{first} {_on_tests(ranking)}"
+    firsts = f"{ranking.firsts[leader]:,} of {counted(ranking.entered[leader], noun)}"
+    return (
+        f"{leader} ranks first by {ranking.measure}, and is best on {firsts}. {_on_tests(ranking)}"
     )
+
+
+def _on_tests(ranking: Ranking) -> str:
+    duels = ranking.of_leader
+    if ranking.series == 1:
+        return "One series allows no test: its cuts are not independent."
     groups: dict[str, list[SeriesDuel]] = defaultdict(list)
     for duel in duels:
         groups[duel.ruling].append(duel)
-    if len(lacking := groups["too few series"]) == len(duels):
-        return f"{first} It takes at least {lacking[0].series_needed} series to test that."
+    if len(groups["too few series"]) == len(duels):
+        return f"It takes at least {duels[0].series_needed} series to test that."
+    if len(groups["better"]) == len(duels) > _MOST_IN_HEADLINE:
+        return f"It beats all {len(duels):,} others."
     forms = {
         "worse": "is defeated by {} where both ran",
         "not told apart": "cannot be told apart from {}",
         "too few series": "shares too few series with {} for a test",
         "better": "beats {}",
     }
-    clauses = [
-        form.format(_rivals(groups[ruling])) for ruling, form in forms.items() if groups[ruling]
-    ]
-    return f"{first} It {'; it '.join(clauses)}."
+    clauses = [form.format(_rivals(groups[key])) for key, form in forms.items() if groups[key]]
+    return f"It {'; it '.join(clauses)}."
 
 
 def _on_costs(across: AcrossProblems) -> list[str]:

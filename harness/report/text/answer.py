@@ -2,8 +2,9 @@
 
 from harness.report.stats.analysis import Analysis
 from harness.report.stats.duels import Standing
+from harness.report.stats.methods import searches_model
 from harness.report.text import across_verdict, forecast_verdict, optimizer_verdict
-from harness.report.text.wording import capitalized, counted, listed
+from harness.report.text.wording import counted, listed
 
 _MOST_RIVALS = 2  # after the runner-up, whose costs the terminal states too
 _MOST_TOLD_ONE_BY_ONE = 4  # comparisons or problems
@@ -19,7 +20,16 @@ def short_answer(analysis: Analysis) -> tuple[list[str], list[str]]:
         return lines, [*lines]
     optimizers, more_on_optimizers = _on_optimizers(analysis)
     forecasts, more_on_forecasts = _on_forecasts(analysis)
-    return optimizers + forecasts, optimizers + more_on_optimizers + forecasts + more_on_forecasts
+    bounds = [
+        f"{problem.title}: {line}"
+        for problem in analysis.problems
+        if len(analysis.problems) <= _MOST_TOLD_ONE_BY_ONE
+        for line in optimizer_verdict.on_bounds(problem)
+    ]
+    return (
+        optimizers + forecasts,
+        optimizers + more_on_optimizers + forecasts + more_on_forecasts + bounds,
+    )
 
 
 def _on_optimizers(analysis: Analysis) -> tuple[list[str], list[str]]:
@@ -27,27 +37,32 @@ def _on_optimizers(analysis: Analysis) -> tuple[list[str], list[str]]:
     covered = set()
     for across in analysis.across_problems:
         if across.kind:
-            more.append(f"{capitalized(across.title)}: {across_verdict.optimizer_standing(across)}")
+            more.append(f"  {across_verdict.on_class(across)}")
             continue
         answer.append(
-            f"Training, across {across.title}: {across_verdict.optimizer_headline(across)}"
+            f"Training across {across.title}: {across_verdict.optimizer_headline(across)}"
         )
         if classes := analysis.classes_of(across):
-            answer.append(across_verdict.leaders_by_class(classes))
+            answer.append(across_verdict.leaders_by_class(across, classes))
         covered |= set(across.problems)
     for problem, races in analysis.races.items():
         if races and problem not in covered:
-            scope = f"Training, on {problem.title}: "
+            scope = f"Training on {problem.title if len(analysis.problems) > 1 else problem.task}: "
             answer.append(scope + optimizer_verdict.headline(problem, races))
             others = optimizer_verdict.other_races(problem, races)[:_MOST_RIVALS]
             more += [scope + line if problem.example.facts.synthetic else line for line in others]
     if len(analysis.problems) <= _MOST_TOLD_ONE_BY_ONE:
-        for problem, races in analysis.races.items():
-            costs = [optimizer_verdict.on_cost(races[0])] if problem in covered else []
-            more += [f"{problem.title}: {line}" for line in costs + optimizer_verdict.on_bounds(problem)]
+        more += [
+            f"{problem.title}: {optimizer_verdict.on_cost(races[0])}"
+            for problem, races in analysis.races.items()
+            if problem in covered
+        ]
     rivals = {o.label for p in analysis.problems if not p.unequal_cost for o in p.contenders}
     if len(rivals) > 1 and all(len(problem.optimizers) == 1 for problem in analysis.problems):
-        more.append("No two optimizers had the same samples, model, loss and budget to compare on.")
+        line = "No verdict on training: no optimizers shared samples, model, loss and budget."
+        if any(searches_model(problem.example) for problem in analysis.problems):
+            line += " Tuning gave each its own model; tune_on=train leaves the model alone."
+        more.append(line)
     return answer, more
 
 
@@ -58,11 +73,14 @@ def _on_forecasts(analysis: Analysis) -> tuple[list[str], list[str]]:
         grave = [forecast_verdict.no_skill(comparison), forecast_verdict.foresight(comparison)]
         warnings = forecast_verdict.warnings(comparison)
         scope = f"{comparison.task}: " if comparison.example.facts.synthetic else ""
-        answer = [_headline(standings[0]), *(scope + line for line in warnings if line in grave)]
+        answer = [
+            _headline(standings[0], alone=True),
+            *(scope + line for line in warnings if line in grave),
+        ]
         return answer, [scope + line for line in warnings if line not in grave]
 
     lines = [
-        f"Forecasts, across {across.title}: {across_verdict.forecast_headline(across)}"
+        f"Forecasts across {across.title}: {across_verdict.forecast_headline(across)}"
         for across in sorted(analysis.across_tasks, key=lambda each: len(each.standings))[::-1]
     ]
     covered = {id(standing) for across in analysis.across_tasks for standing in across.standings}
@@ -80,8 +98,10 @@ def _on_forecasts(analysis: Analysis) -> tuple[list[str], list[str]]:
     return answer + _grave_warnings(standings), more
 
 
-def _headline(standing: Standing) -> str:
-    return f"Forecasts, on {standing.comparison.title}: {forecast_verdict.headline(standing)}"
+def _headline(standing: Standing, alone: bool = False) -> str:
+    comparison = standing.comparison
+    scope = comparison.task if alone else comparison.title
+    return f"Forecasts of {scope}: {forecast_verdict.headline(standing)}"
 
 
 def _grave_warnings(standings: list[Standing]) -> list[str]:

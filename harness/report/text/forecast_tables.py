@@ -186,7 +186,7 @@ def _ensemble(comparison: Comparison) -> ResultTable:
         row[shares[0]], row[shares[1]] = 100 * ensemble.coverage, 100 * ensemble.high_coverage
         rows.append(row)
     note = (
-        f"This is what `predict study=` issues. Its band is meant to hold {COVERAGE:.0%} of the "
+        f"This is what the predict command issues. Its band is meant to hold {COVERAGE:.0%} of the "
         "observations, also where the forecasts are highest."
     )
     title, decimals = "The recommended forecast", dict.fromkeys(shares, 1)

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 
-from harness.report.stats.budgets import DEFAULT_BUDGET
+from harness.report.stats.budgets import DEFAULT_BUDGET, budget_of, describe_budget
 from harness.report.stats.comparisons import Comparison, MethodRuns
 from harness.report.stats.criterion import quantiles
 from harness.report.stats.duels import Duel, Standing
@@ -83,6 +83,12 @@ def warnings(comparison: Comparison) -> list[str]:
     contenders = comparison.contenders
     if troubled := [f"{m.label} ({text})" for m in contenders if (text := troubles(m.runs))]:
         sentences.append(f"Runs that did not learn count against {listed(troubled)}.")
+    if guests := [m for m in contenders if budget_of(m.typical) not in (None, comparison.budget)]:
+        sentences.append(
+            f"The budget of {listed(method.label for method in guests)} was "
+            f"{describe_budget(budget_of(guests[0].typical))}: a pass through a conceptual model "
+            "is not the same work as one through a network."
+        )
     if cut := [method for method in comparison.methods if method.cut_short]:
         runs = counted(sum(len(method.runs) for method in cut), "run")
         names = listed(method.name.label for method in cut)
@@ -171,7 +177,7 @@ def _relation(duels: list[Duel], others: str) -> str:
     stands = f"is {'ahead of' if lead > 0 else 'behind'} {others}"
     if ruling == "not confirmed by the period":
         is_clean = all(duel.superiority in (0, 1) for duel in duels)
-        seeds = "with every seed" if is_clean else "significantly over the seeds"
+        seeds = "with every seed" if is_clean else "with most seeds"
         return f"{stands} {seeds}, but the test period cannot confirm it"
     if ruling == "too few seeds":
         needed = max(duel.seeds_needed for duel in duels)

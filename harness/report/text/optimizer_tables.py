@@ -13,6 +13,9 @@ from harness.report.stats.problems import Problem
 from harness.report.stats.races import Race, Ratio
 from harness.report.text.forecast_tables import ranks_table, run_notes, series_tests_tables
 from harness.report.text.tables import ResultTable, Row, beaten
+from harness.report.text.wording import decimals_for
+
+_RATIO_DIGITS = 3
 
 
 def problem_tables(problem: Problem, races: list[Race]) -> list[ResultTable]:
@@ -96,7 +99,6 @@ def _optimizers(problem: Problem, races: list[Race]) -> ResultTable:
 
 def _cost_ratios(problem: Problem, races: list[Race]) -> ResultTable:
     rows: list[Row] = []
-    decimals = {}
     for race in races:
         row: dict[str, str | float] = {"Optimizer": race.first.label, "Against": race.second.label}
         row["Target loss"] = race.target
@@ -108,13 +110,15 @@ def _cost_ratios(problem: Problem, races: list[Race]) -> ResultTable:
                 f"{name}, high": ratio.high,
             }
             row |= own
-            decimals |= dict.fromkeys(own, 2)
         rows.append(row | {"p (Holm)": race.p, "Final loss": race.ruling})
     note = (
         "How many times as much the second needs as the first to reach the worse of their median "
         "final losses, in expected running time, with a 95% interval over seeds. The p-value is "
         "that of the final losses."
     )
+    places = decimals_for([race.ratios["evaluations"].value for race in races], _RATIO_DIGITS)
+    ends = (" (×)", ", low", ", high")
+    decimals = {f"{cost.title()}{end}": max(places, 1) for cost in COSTS for end in ends}
     title, is_detail = "Cost of reaching the same loss", bool(problem.suite)
     return ResultTable("cost_ratios", title, problem.title, rows, note, is_detail, decimals)
 

@@ -32,6 +32,8 @@ def headline(problem: Problem, races: list[Race]) -> str:
         first += f", but it takes at least seeds={max(lacking)} to test that."
     elif close := [race.second.label for race in own if race.ruling != "better"]:
         first += f", but not significantly below {listed(close, _MOST_IN_HEADLINE)}."
+    elif own[0].ratios["evaluations"].value >= 1:
+        return f"{leader.label} optimizes best: it{on_cost(own[0]).removeprefix(leader.label)}"
     else:
         first = f"{leader.label} optimizes best, ending at a {kind} of {loss}."
     return f"{first} {on_cost(own[0])}"

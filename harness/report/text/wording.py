@@ -24,13 +24,13 @@ def numbers(values: Sequence[float], decimals: int | None = None) -> list[str]:
     return [_in_format(value, places) for value in values]
 
 
-def decimals_for(values: Sequence[float]) -> int:
-    """The decimals that give a typical one of these values four significant digits."""
+def decimals_for(values: Sequence[float], digits: int = _DIGITS) -> int:
+    """The decimals that give a typical one of these values so many significant digits."""
     finite = [value for value in values if math.isfinite(value)]
     if not any(finite) or all(isinstance(value, int) for value in finite):
         return 0
     magnitude = math.floor(math.log10(median_high(abs(value) for value in finite if value)))
-    return max(0, _DIGITS - 1 - magnitude)
+    return max(0, digits - 1 - magnitude)
 
 
 def rounded(value: float) -> str:
