@@ -1,35 +1,32 @@
-"""The tracker, on made-up run folders. MLflow's own client judges what it wrote."""
+"""Mirroring a study, by direct SQL and through MLflow's client. The client judges both."""
 
+import json
 import math
 import shutil
-import sqlite3
-import subprocess
 import sys
 from contextlib import closing
-from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
 import pytest
-from simulated import RECIPE, Basin
-from sweep_support import (
-    LOOPBACK,
-    assert_mirrored,
-    client_of,
-    eventually,
-    free_port,
-    is_listening,
-    mlflow_runs,
-    running,
+from sweep_support import assert_mirrored, client_of, mlflow_runs
+from tracking_support import (
+    add_users_work,
+    assert_users_work_is_there,
+    files_of,
+    save,
+    track,
+    tracked,
 )
 
-from harness.records import Record, RunResult
+from harness.records import EarlierRuns
+from harness.report.figures.colours import method_colours
+from harness.report.stats.methods import label_methods, label_runs
+from harness.runs.catalogue import Catalogue
 from harness.runs.study import Study
-from harness.tracking import Tracker
 from harness.tracking.database import open_database
-from harness.tracking.sqlite_store import has_known_tables
-
-COMMAND = ["optimizer=hs", "seeds=3"]
+from harness.tracking.location import locate, sqlite_uri
+from harness.tracking.sqlite_store import SqliteStore
+from harness.tracking.views import RUNS_VIEW, VIEW_PREFIX, state_of
+from harness.tracking.writer import open_store
 
 
 @pytest.fixture(autouse=True)
@@ -38,73 +35,57 @@ def _default_store(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("server"), free_port()
-    open_database(folder / "mlflow.db").close()
-    options = ["--host", LOOPBACK, "--port", port, "--workers", 1]
-    options += ["--backend-store-uri", "sqlite:///mlflow.db"]
-    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
-    with running("mlflow", "server", *options, env=quiet, cwd=folder, stdout=subprocess.DEVNULL):
-        eventually(lambda: is_listening(port))
-        yield f"http://{LOOPBACK}:{port}"
+def stores(tmp_path_factory):
+    """One store for each path, shared because MLflow's client is slow to open another."""
+    folders = {kind: tmp_path_factory.mktemp(kind) for kind in ("own", "named")}
+    open_database(folders["named"] / "mlflow.db").close()
+    return folders
 
 
-@pytest.fixture(params=["local", "server"])
-def place(request, tmp_path, monkeypatch):
-    """A fresh study, and its store."""
-    store = tmp_path
-    if request.param == "server":
-        store = request.getfixturevalue("server")
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", store)
-    return Study(tmp_path, tmp_path.name), store
+def place_in(stores, kind, name, monkeypatch):
+    if kind == "named":
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(stores[kind] / "mlflow.db"))
+    return Study(stores["own"], name), stores[kind]
 
 
-def save(study, seed=0, **changes):
-    record = Record(
-        run=f"l'eau 강-mlp-hs-{seed}",
-        data="l'eau 강",
-        model="mlp",
-        optimizer="hs",
-        seed=seed,
-        settings={"model.hidden": [32], "data.target": "Q (m3/s)", "data.inputs": ["x" * 9000]},
-        data_digest="d" * 64,
-        code_digest="c" * 64,
-        facts=Basin().facts,
-        recipe=RECIPE,
-        n_train=9,
-        n_validation=0,
-        n_test=3,
-        status="ok",
-        scores={"test_nse": 0.5, "test_mse": math.inf, "Q (m3/s)": 1.0},
-        curve={"evaluations": [0, 0.2, 3, 100], "train_loss": [4, 3, 2, 1]},
-        command=COMMAND,
-        versions={"numpy": "2.0"},
-        finished=1.7e9,
-    )
-    record = replace(record, **changes)
-    study.runs.save(RunResult(record, {"w": np.ones(3)}), None)
-    return record
+@pytest.fixture(params=["own", "named"])
+def place(request, stores, tmp_path, monkeypatch):
+    """A fresh study, and the folder of its store."""
+    return place_in(stores, request.param, tmp_path.name, monkeypatch)
 
 
-def track(study, *records, report=None, command=COMMAND):
-    with Tracker(study, "a sweep", command) as tracker:
-        for record in records:
-            tracker.log(record)
-        return tracker.finish(report)
+def only_run(study, store):
+    (run,), _ = mlflow_runs(store, study.name)
+    return run
 
 
-def described(store, run):
-    client, run_id = client_of(store), run.info.run_id
-    (used,) = client.get_run(run_id).inputs.dataset_inputs
+def views_of(study, store):
+    tags = client_of(store).get_experiment_by_name(study.name).tags
+    return {
+        json.loads(tags[key])["name"]: state_of(tags[key]) for key in tags if VIEW_PREFIX in key
+    }
+
+
+def shown_in(view, study, store):
+    """The runs that MLflow's page lists for a view."""
+    client = client_of(store)
+    order = f"{view['orderByKey']} {'ASC' if view['orderByAsc'] else 'DESC'}"
+    experiment = client.get_experiment_by_name(study.name).experiment_id
+    return client.search_runs([experiment], view["searchFilter"], order_by=[order])
+
+
+def described(study, store):
+    client, run_id = client_of(store), only_run(study, store).info.run_id
+    run, (model,) = client.get_run(run_id), models_of(study, store)
+    (used,) = run.inputs.dataset_inputs
+    own_to_a_store = ("mlflow.parentRunId", "mlflow.harness.origin", "mlflow.harness.labels")
+    history = client.get_metric_history(run_id, "curve_train_loss")
     return {
         "info": (run.info.run_name, run.info.status, run.info.start_time, run.info.end_time),
         "params": run.data.params,
-        "tags": {key: value for key, value in run.data.tags.items() if "parent" not in key},
-        "metrics": {key: str(value) for key, value in run.data.metrics.items()},
-        "curve": sorted(
-            (point.step, point.value)
-            for point in client.get_metric_history(run_id, "curve_train_loss")
-        ),
+        "tags": {key: value for key, value in run.data.tags.items() if key not in own_to_a_store},
+        "metrics": run.data.metrics,
+        "curve": sorted((point.step, point.value) for point in history),
         "dataset": (
             used.dataset.name,
             used.dataset.digest,
@@ -112,133 +93,251 @@ def described(store, run):
             used.tags[0].value,
         ),
         "files": sorted((file.path, file.file_size) for file in client.list_artifacts(run_id)),
+        "views": views_of(study, store),
+        "model": (model.name, model.status, model.params, model.tags["harness.members"]),
+        "outputs": len(client.get_run(model.source_run_id).outputs.model_outputs),
     }
 
 
-def test_the_fast_path_stores_what_mlflows_client_does(tmp_path, server, monkeypatch):
-    study = Study(tmp_path, "twins")
-    assert track(study, save(study)) is None
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
-    assert track(study) is None
-    ours, theirs = (described(at, mlflow_runs(at, "twins")[0][0]) for at in (tmp_path, server))
+def models_of(study, store):
+    client = client_of(store)
+    return client.search_logged_models([client.get_experiment_by_name(study.name).experiment_id])
+
+
+def test_direct_sql_stores_what_mlflows_client_does(stores, monkeypatch):
+    study = Study(stores["own"], "twins")
+    save(
+        study,
+        settings={"optimizer.hmcr": None, "data.transform": "auto", "split.fold": 2},
+        used={"optimizer.hmcr": 0.95, "data.transform": "sqrt"},
+        scores={"test_nse": 0.5, "test_kge": math.nan, "test_mse": math.inf, "validation_rmse": 1},
+        parameters={"x1": 350.0},
+        parameter_units={"x1": "mm"},
+        at_bounds=["x1"],
+        final_train_loss=1.0,
+        problem="shallow",
+    )
+    with closing(open_store(locate(study.output), study.name)) as store:
+        assert isinstance(store, SqliteStore), "Test this release of MLflow, and add its revision."
+    tracked(study)
+    tracked(place_in(stores, "named", "twins", monkeypatch)[0])
+    ours, theirs = (described(study, store) for store in stores.values())
     assert ours == theirs
-    assert ours["info"][:2] == ("mlp+hs seed 0 (l'eau 강)", "FINISHED")
-    assert ours["params"]["model.hidden"] == "[32]"
-    assert ours["tags"]["version.numpy"] == "2.0"
-    assert (ours["metrics"]["test_nse"], ours["metrics"]["test_mse"]) == ("0.5", "nan")
+    assert ours["params"].items() >= {"optimizer.hmcr": "0.95", "data.transform": "sqrt"}.items()
+    assert ours["params"].items() >= {"model.hidden": "[32]", "loss": "mse", "fold": "2"}.items()
+    assert (
+        ours["tags"].items() >= {"unit.x1": "mm", "at_bounds": "x1", "problem": "shallow"}.items()
+    )
+    assert ours["metrics"].items() >= {"test_nse": 0.5, "x1": 350, "final_train_loss": 1}.items()
+    assert not {"test_kge", "test_mse"} & ours["metrics"].keys()
     assert ours["curve"] == [(0, 3), (3, 2), (100, 1)]
     assert [name for name, _ in ours["files"]] == ["run.json", "weights.npz"]
 
 
-def test_the_fast_path_steps_aside_for_unknown_tables(tmp_path):
-    with closing(open_database(tmp_path / "mlflow.db")) as connection:
-        assert has_known_tables(connection)
-        connection.execute("ALTER TABLE params ADD COLUMN optional TEXT")
-        assert has_known_tables(connection)
-        connection.execute("ALTER TABLE params ADD COLUMN required TEXT NOT NULL")
-        assert not has_known_tables(connection)
-
-
-def test_later_databases_are_made_without_mlflow(tmp_path, monkeypatch):
-    open_database(tmp_path / "first.db").close()
-    monkeypatch.setitem(sys.modules, "mlflow", None)
-    with closing(open_database(tmp_path / "second.db")) as connection:
-        assert has_known_tables(connection)
-
-
-def test_repeats_add_nothing_and_a_repeated_run_replaces_the_old(place):
+def test_a_repeated_run_keeps_all_that_a_user_added(place, tmp_path):
     study, store = place
-    report = study.output / "report.html"
-    report.write_text("verdict")
-    save(study, seed=1)  # never announced, as after a kill
-    assert track(study, save(study, status="failed", note="It raised.")) is None
-    runs, _ = mlflow_runs(store, study.name)
-    assert sorted(run.info.status for run in runs) == ["FAILED", "FINISHED"]
+    record = save(study, scores={"test_nse": 0.9, "test_kge": 0.8}, stop="seconds")
+    (study.runs.folder / record.run / "hydrograph.png").write_text("of the first repetition")
+    tracked(study)
+    client, run_id = client_of(store), only_run(study, store).info.run_id
+    add_users_work(store, run_id, tmp_path)
+    client.update_run(run_id, "FINISHED", "my favourite")
+    client.set_terminated(run_id)  # as `with mlflow.start_run(run_id)` does
+    client.set_tag(run_id, "mlflow.runColor", "#123456")
+    client.set_tag(run_id, "status", "doubtful")
 
-    assert track(study, save(study, finished=1.8e9), report=report) is None
-    assert track(study, command=[*COMMAND, "workers=2"]) is None
+    save(study, finished=1.75e9, curve={"evaluations": [0, 3, 100], "train_loss": [3, 2, 0.5]})
+    save(study, optimizer="adam")  # so that the labels change
+    tracked(study)
+    assert_users_work_is_there(store, run_id)
+    run = client.get_run(run_id)
+    assert (run.info.run_name, run.data.tags["mlflow.runColor"]) == ("my favourite", "#123456")
+    assert run.data.tags["status"] == "doubtful" and "stop" not in run.data.tags
+    assert (run.data.metrics["test_nse"], run.data.metrics["curve_train_loss"]) == (0.5, 0.5)
+    assert math.isnan(run.data.metrics.get("test_kge", math.nan))
+    assert len(client.get_metric_history(run_id, "curve_train_loss")) <= 4
+    assert "hydrograph.png" not in files_of(store, run_id)
+    assert len(mlflow_runs(store, study.name)[0]) == 2
+
+
+def test_a_failed_run_that_succeeds_loses_its_note_and_gains_its_settings(place):
+    study, store = place
+    unresolved = {"optimizer.par": None}
+    save(study, settings=unresolved, status="failed", note="It raised.", scores={}, curve={})
+    tracked(study)
+    run = only_run(study, store)
+    assert (run.info.status, run.data.tags["mlflow.note.content"]) == ("FAILED", "It raised.")
+    save(study, settings=unresolved, used={"optimizer.par": 0.3}, finished=1.75e9)
+    tracked(study)
+    run = only_run(study, store)
+    assert (run.info.status, run.data.params["optimizer.par"]) == ("FINISHED", "0.3")
+    assert "mlflow.note.content" not in run.data.tags
+
+
+def test_more_seeds_and_methods_join_one_comparison_with_the_reports_labels(place, tmp_path):
+    study, store = place
+    for seed in range(2):
+        save(study, seed, nse=0.5 + seed / 100, command=["seeds=2"])
+    study.report_path.write_text("of two seeds")
+    first = tracked(study)
+    add_users_work(store, first.study_run_id, tmp_path)
+    save(study, 2, nse=0.4, command=["seeds=3"])
+    for seed in range(3):
+        save(study, seed, "adam", 0.9 - seed / 100, {"model.hidden": [8]}, command=["seeds=3"])
+    study.report_path.unlink()
+    study.report_path.write_text("of three seeds")
+    tracked(study)
+
     runs, (parent,) = mlflow_runs(store, study.name)
-    assert [run.info.status for run in (*runs, parent)] == ["FINISHED"] * 3
-    assert {run.data.tags["mlflow.parentRunId"] for run in runs} == {parent.info.run_id}
-    assert [file.path for file in client_of(store).list_artifacts(parent.info.run_id)] == [
-        "report.html"
-    ]
+    assert {run.data.tags["mlflow.parentRunId"] for run in runs} == {first.study_run_id}
+    assert_users_work_is_there(store, parent.info.run_id)
+    report = client_of(store).download_artifacts(parent.info.run_id, "report.html", str(tmp_path))
+    assert (tmp_path / report).read_text() == "of three seeds"
+    by_run, records = {run.data.tags["run"]: run for run in runs}, study.records()
+    assert {key: run.info.run_name for key, run in by_run.items()} == label_runs(records)
+    for tag, label in (("method", label_methods), ("mlflow.runColor", method_colours)):
+        assert {key: run.data.tags[tag] for key, run in by_run.items()} == label(records)
+
+    views = views_of(study, store)
+    scores = {
+        name: [run.data.metrics["test_nse"] for run in shown_in(view, study, store)]
+        for name, view in views.items()
+    }
+    assert scores == {
+        "Runs, best first": [0.9, 0.89, 0.88, 0.51, 0.5, 0.4],
+        "Charts by method": [0.89, 0.5],
+    }
+    assert "params.`model.hidden`" in views["Runs, best first"]["selectedColumns"]
+
+    study.report_path.unlink()
+    tracked(study)
+    assert "report.html" not in files_of(store, parent.info.run_id)
 
 
-def test_a_deleted_experiment_or_run_comes_back(place):
+@pytest.mark.parametrize(
+    ("metric", "n_test", "order"),
+    [
+        ("rmse", 3, ("metrics.`test_rmse`", True)),
+        ("pbias", 3, ("metrics.`test_nse`", False)),
+        ("kge", 0, ("metrics.`validation_kge`", False)),
+    ],
+)
+def test_the_view_is_ordered_by_the_verdicts_metric(stores, tmp_path, metric, n_test, order):
+    study = Study(stores["own"], tmp_path.name)
+    save(study, n_test=n_test)
+    tracked(study, metric=metric)
+    view = views_of(study, study.output)["Runs, best first"]
+    assert (view["orderByKey"], view["orderByAsc"]) == order
+
+
+def test_each_task_has_its_own_charts(place):
     study, store = place
-    track(study, save(study))
-    client, (run,) = client_of(store), mlflow_runs(store, study.name)[0]
-    client.delete_run(run.info.run_id)
-    assert track(study) is None
-    assert len(mlflow_runs(store, study.name)[0]) == 1
-    client.delete_experiment(run.info.experiment_id)
-    assert track(study) is None
-    assert [len(found) for found in mlflow_runs(store, study.name)] == [1, 1]
+    for lead in (1, 2, 12):
+        save(study, settings={"data.lead": lead}, run=f"lead{lead}", data_digest=f"{lead}")
+    tracked(study)
+    charts = [view for name, view in views_of(study, store).items() if name.startswith("Charts")]
+    shown = [[run.data.tags["run"] for run in shown_in(view, study, store)] for view in charts]
+    assert sorted(shown) == [["lead1"], ["lead12"], ["lead2"]]
 
 
-def test_a_run_left_half_logged_on_a_server_is_logged_again(tmp_path, server, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
-    study = Study(tmp_path, "default")
-    track(study, save(study))
-    (run,), _ = mlflow_runs(server)
-    client_of(server).update_run(run.info.run_id, "RUNNING")
-    assert track(study) is None
-    assert_mirrored(tmp_path, server)
-    assert not (tmp_path / "mlflow.db").exists()
+def test_earlier_and_removed_runs_stay_but_do_not_pose_as_current(place):
+    study, store = place
+    old, removed, new = (save(study, seed, nse=0.9 - seed / 10) for seed in range(3))
+    tracked(study)
+    shutil.rmtree(study.runs.folder / removed.run)
+    tracked(study, catalogue=Catalogue([new], [EarlierRuns([old], "an earlier version", [])]))
+    for view in views_of(study, store).values():
+        assert [run.data.tags["run"] for run in shown_in(view, study, store)] == [new.run]
+    names = [run.info.run_name for run in mlflow_runs(store, study.name)[0]]
+    assert sorted(name.endswith("(earlier)") for name in names) == [False, True, True]
+
+    tracked(study)  # as after going back to the earlier file
+    view = views_of(study, store)["Runs, best first"]
+    assert [run.data.tags["run"] for run in shown_in(view, study, store)] == [old.run, new.run]
+
+
+def test_a_view_that_a_user_has_saved_anew_stays_theirs(place):
+    study, store = place
+    save(study)
+    experiment = tracked(study).experiment_id
+    client_of(store).set_experiment_tag(experiment, VIEW_PREFIX + RUNS_VIEW, "mine")
+    save(study, optimizer="adam")
+    tracked(study)
+    assert client_of(store).get_experiment(experiment).tags[VIEW_PREFIX + RUNS_VIEW] == "mine"
+
+
+def test_a_new_choice_is_a_new_model_and_the_old_one_is_unchanged(place):
+    study, store = place
+    save(study)
+    tracked(study)
+    tracked(study)
+    (first,) = models_of(study, store)
+    better = save(study, optimizer="adam", nse=0.9)
+    tracked(study)
+    marks = {model.model_id: model.tags["current"] for model in models_of(study, store)}
+    assert marks.pop(first.model_id) == "false"
+    ((second, mark),) = marks.items()
+    members = [
+        [file.path for file in client_of(store).list_logged_model_artifacts(model, "data/runs")]
+        for model in (first.model_id, second)
+    ]
+    assert mark == "true" and members[0] != members[1] == [f"data/runs/{better.run}"]
+
+
+def test_a_deleted_experiment_or_run_comes_back_with_a_users_work(place, tmp_path):
+    study, store = place
+    save(study)
+    experiment = tracked(study).experiment_id
+    client, run_id = client_of(store), only_run(study, store).info.run_id
+    add_users_work(store, run_id, tmp_path)
+    for delete, target in ((client.delete_run, run_id), (client.delete_experiment, experiment)):
+        delete(target)
+        tracked(study)
+        assert [len(found) for found in mlflow_runs(store, study.name)] == [1, 1]
+        assert_users_work_is_there(store, run_id)
+
+
+def test_a_renamed_experiment_keeps_its_runs(place):
+    study, store = place
+    save(study)
+    client_of(store).rename_experiment(tracked(study).experiment_id, f"{study.name} archived")
+    tracked(study)
+    for name in (study.name, f"{study.name} archived"):
+        assert [len(found) for found in mlflow_runs(store, name)] == [1, 1]
+
+
+def test_a_run_left_half_logged_is_completed(stores, monkeypatch):
+    study, store = place_in(stores, "named", "default", monkeypatch)
+    save(study)
+    tracked(study)
+    client_of(store).update_run(only_run(study, store).info.run_id, "RUNNING")
+    tracked(study)
+    assert_mirrored(study.output, store)
+
+
+def test_two_folders_that_share_an_experiment_keep_their_own_comparisons(
+    stores, tmp_path, monkeypatch
+):
+    ours, store = place_in(stores, "named", "shared", monkeypatch)
+    theirs = Study(tmp_path, "shared")
+    save(ours, 0), save(theirs, 1)
+    assert tracked(theirs).study_run_id != tracked(ours).study_run_id
+    assert [run.data.tags["current"] for run in mlflow_runs(store, "shared")[0]] == ["true"] * 2
 
 
 def test_more_runs_than_one_page_are_all_known(tmp_path):
     from harness.tracking.client_store import ClientStore
-    from harness.tracking.location import locate
 
     study = Study(tmp_path, "default")
-    assert track(study, *(save(study, seed, curve={}) for seed in range(1010))) is None
+    for seed in range(1010):
+        save(study, seed, curve={}, scores={}, settings={"data.inputs": []}, n_validation=0)
+    assert not track(study).problem
     assert len(ClientStore(locate(tmp_path), "default").logged()) == 1011
 
 
-@pytest.mark.parametrize("move", [shutil.copytree, shutil.move])
-def test_a_moved_or_copied_folder_keeps_its_artifacts(tmp_path, move):
-    odd = "100%25 #강우" + ("" if sys.platform == "win32" else "?")
-    old, new = tmp_path / f"old {odd}", tmp_path / f"new {odd}"
-    track(Study(old, "default"), save(Study(old, "default")))
-    move(old, new)
-    before = {path: path.stat().st_mtime_ns for path in old.rglob("*")}
-    assert track(Study(new, "default"), save(Study(new, "default"), seed=1)) is None
-    assert {path: path.stat().st_mtime_ns for path in old.rglob("*")} == before
-    shutil.rmtree(old, ignore_errors=True)
-    runs, _ = assert_mirrored(new)
-    for run in runs:
-        copy = client_of(new).download_artifacts(run.info.run_id, "run.json", str(tmp_path))
-        original = new / "default" / "runs" / run.data.tags["run"] / "run.json"
-        assert Path(copy).read_bytes() == original.read_bytes()
-    assert not old.exists()
-
-
-def test_an_unreachable_server_is_one_line_without_the_password(tmp_path, monkeypatch):
-    address = f"{LOOPBACK}:{free_port()}"
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:secret@{address}")
-    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+def test_later_databases_are_made_without_mlflow(tmp_path, stores, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mlflow.store.tracking.sqlalchemy_store", None)
+    monkeypatch.setitem(sys.modules, "harness.tracking.client_store", None)
     study = Study(tmp_path, "default")
-    problem = track(study, save(study))
-    assert address in problem and "refused" in problem
-    assert "secret" not in problem and "\n" not in problem
-    monkeypatch.delenv("MLFLOW_TRACKING_URI")
-    assert track(study) is None
-    assert_mirrored(tmp_path)
-
-
-def test_a_damaged_database_is_reported_and_left_alone(tmp_path):
-    (tmp_path / "mlflow.db").write_text("not a database, but somebody's file" * 9)
-    study = Study(tmp_path, "default")
-    assert "not a database" in track(study, save(study))
-    assert "somebody" in (tmp_path / "mlflow.db").read_text()
-
-
-def test_an_sqlite_file_named_by_the_environment_is_used(tmp_path, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/shared/mlflow.db")
-    study = Study(tmp_path / "output", "default")
-    assert track(study, save(study)) is None
-    assert_mirrored(study.output, tmp_path / "shared")
-    with closing(sqlite3.connect(tmp_path / "shared" / "mlflow.db")) as connection:
-        assert connection.execute("PRAGMA foreign_key_check").fetchall() == []
+    save(study)
+    assert not track(study).problem

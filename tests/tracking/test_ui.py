@@ -1,111 +1,226 @@
 """`python -m harness ui`, in a real browser.
 
-HARNESS_SCREENSHOTS=docs/images renews the picture in the docs.
+HARNESS_SCREENSHOTS=docs/images renews the pictures in the docs.
 """
 
+import json
 import os
 import re
-import shutil
 import socket
-import urllib.request
+from itertools import takewhile
 from pathlib import Path
-from urllib.parse import urlsplit
+from types import SimpleNamespace
 
 import psutil
 import pytest
+from browser import chromium
+from pandas.testing import assert_frame_equal
 from rich.console import Console
 from sweep_support import (
     LOOPBACK,
     PATIENCE,
     all_ended,
     children,
+    client_of,
     eventually,
     finish,
+    free_port,
     mlflow_runs,
     running,
     sweep,
 )
+from tracking_support import save
 
+import harness
 from harness.cli.ui import serve
+from harness.data.settings import DataSettings
+from harness.data.sources import load_table
 from harness.errors import InputError
+from harness.report.figures.colours import method_colours
+from harness.report.stats.methods import label_runs
 from harness.runs.study import Study
-from harness.tracking import server
+from harness.tracking import Tracker, server
+from harness.tracking.browser import presets_script
+from harness.tracking.location import sqlite_uri
+from harness.tracking.views import RUNS_VIEW, VIEW_PREFIX, state_of
 
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
+SWEEP = ("optimizer=hs,adam", "model.hidden=[4],[8,8]", "seeds=3", "budget.evaluations=300")
 
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    """A folder that was moved after its sweep, the link to it, and the server's process."""
+    """A study whose folder was moved after its sweep, the links to it, and the server's process."""
     folder = tmp_path_factory.mktemp("ui")
-    sweep(folder / "before", "optimizer=hs,rcga", "seeds=2")
+    sweep(folder / "before", *SWEEP, "workers=1")
     output = (folder / "before").rename(folder / "after 100%")
-    with running("harness", "ui", f"output={output}") as process:
-        link = next(line.strip() for line in process.stdout if line.startswith("http"))
-        yield output, link, process
+    with running("harness", "ui", f"output={output}", f"port={free_port()}") as process:
+        said = "".join(takewhile(lambda line: "Ctrl-C" not in line, process.stdout))
+        links = dict(re.findall(r"(\w+):\n(http\S+)", said))
+        assert links, said
+        yield SimpleNamespace(study=Study(output, "default"), links=links, process=process)
         family = children(process)
         process.terminate()
         assert "Traceback" not in finish(process)
         eventually(lambda: all_ended(family))
 
 
-def test_the_server_is_one_local_process_that_serves_a_moved_folder(served):
-    output, link, process = served
-    sockets = [
-        (member.pid, connection.laddr.ip)
-        for member in children(process)
-        for connection in member.net_connections()
-        if connection.status == psutil.CONN_LISTEN
-    ]
-    assert [address for _, address in sockets] == [LOOPBACK]
-    run = mlflow_runs(output)[0][0]
-    address = f"http://{urlsplit(link).netloc}/get-artifact?run_id={run.info.run_id}&path=run.json"
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as answer:
-        assert run.data.tags["run"] in answer.read().decode()
+@pytest.fixture(scope="module")
+def page():
+    """One tab for all tests, as MLflow's scripts take seconds to load."""
+    with chromium() as browser:
+        from playwright.sync_api import expect
 
-
-def test_chromium_finds_the_runs_and_compares_two(served):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("needs chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        expect.set_options(timeout=PATIENCE * 1000)
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.set_default_timeout(PATIENCE * 1000)
         outside = []
         foreign = re.compile(rf"^https?://(?!{re.escape(LOOPBACK)}:)")
         page.route(foreign, lambda route: (outside.append(route.request.url), route.abort()))
-        page.goto(served[1])
-        page.add_locator_handler(  # the panel of MLflow's assistant opens on a first visit
-            page.get_by_text("Welcome to MLflow Assistant"),
-            lambda: page.get_by_role("button", name="Close", exact=True).click(),
-        )
-
-        def row(name):
-            return page.get_by_role("row").filter(has=page.get_by_role("link", name=name))
-
-        row("sweep optimizer=hs,rcga").get_by_role("button").first.click()
-        names = ("mlp+hs seed 0 (fulda)", "mlp+rcga seed 0 (fulda)")
-        for name in names:
-            row(name).get_by_role("checkbox").first.check()
-        page.get_by_role("button", name="Compare", exact=True).click()
-        page.get_by_text("Comparing 2 Runs").first.wait_for()
-        for text in (*names, "test_nse"):
-            page.get_by_text(text, exact=True).first.wait_for(state="attached")
-        for section in ("Visualizations", "Parameters"):
-            page.get_by_text(section, exact=True).first.click()  # folded, to show the scores
-        if folder := os.environ.get("HARNESS_SCREENSHOTS"):
-            page.wait_for_timeout(2000)
-            page.screenshot(path=Path(folder, "mlflow-compare.png"))
+        yield page
         assert outside == []
+
+
+def names_best_first(study):
+    records = study.records()
+    names = label_runs(records)
+    return [names[each.run] for each in sorted(records, key=lambda each: -each.scores["test_nse"])]
+
+
+def expect_the_runs(page, study):
+    """The table lists the study's runs best first, with their methods, settings and scores."""
+    from playwright.sync_api import expect
+
+    for place, name in enumerate(names_best_first(study)[:10]):
+        expect(page.locator(f'[row-index="{place}"]').get_by_role("link").first).to_have_text(name)
+    for heading in ("method", "model.hidden", "test_nse", "test_rmse"):
+        expect(
+            page.get_by_role("columnheader").get_by_text(heading, exact=True)
+        ).to_be_in_viewport()
+    expect(page.get_by_role("link", name="Model registry")).to_be_visible()  # not among GenAI's
+
+
+def photograph(page, name):
+    if folder := os.environ.get("HARNESS_SCREENSHOTS"):
+        page.wait_for_timeout(2000)
+        page.screenshot(path=Path(folder, name))
+
+
+@pytest.mark.slow
+def test_the_server_is_one_local_process(served):
+    sockets = [
+        connection.laddr.ip
+        for member in children(served.process)
+        for connection in member.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    ]
+    assert sockets == [LOOPBACK]
+
+
+@pytest.mark.slow
+def test_the_link_opens_on_the_runs_and_every_way_back_leads_there(served, page):
+    page.goto(served.links["Runs"])
+    expect_the_runs(page, served.study)
+    photograph(page, "mlflow-runs.png")
+
+    page.get_by_role("link", name=names_best_first(served.study)[0]).click()
+    page.get_by_role("tab", name="Artifacts").wait_for()
+    page.get_by_role("main").get_by_role("link", name="default", exact=True).first.click()
+    expect_the_runs(page, served.study)
+
+    for place in (0, 1):
+        page.locator(f'[row-index="{place}"]').get_by_role("checkbox").first.check()
+    page.get_by_role("button", name="Compare", exact=True).click()
+    page.get_by_text("Comparing 2 Runs").first.wait_for()
+    page.go_back()
+    expect_the_runs(page, served.study)
+
+
+@pytest.mark.slow
+def test_the_charts_have_each_method_once_in_the_reports_colour_on_log_axes(served, page):
+    page.goto(served.links["Runs"])
+    page.get_by_role("button", name=re.compile("Runs, best first|Views")).click()
+    page.get_by_text("Charts by method").click()
+    plot = "[...document.querySelectorAll('.js-plotly-plot')].find(p => p.data?.[0]?.type %s 'bar')"
+    page.wait_for_function(plot % "==")
+    records = served.study.records()
+    colours = method_colours(records)
+    bars = page.evaluate(f"{plot % '=='}.data.flatMap(trace => trace.marker.color)")
+    assert sorted(bars) == sorted(set(colours.values()))
+
+    page.get_by_text("Loss against evaluations").scroll_into_view_if_needed()
+    page.wait_for_function(f"{plot % '!='}?.data.some(trace => trace.y?.length)")
+    axes, lines = page.evaluate(
+        f"(p => [[p.layout.xaxis.type, p.layout.yaxis.type], "
+        f"p.data.filter(t => t.y?.length).map(t => t.marker.color)])({plot % '!='})"
+    )
+    assert axes == ["log", "log"]
+    assert sorted(lines) == sorted({colours[each.run] for each in records if each.curve})
+    photograph(page, "mlflow-charts.png")
+
+
+@pytest.mark.slow
+def test_links_inside_the_attached_report_lead_somewhere(served, page):
+    from playwright.sync_api import expect
+
+    page.goto(served.links["Report"])
+    report = page.frame_locator("iframe.mlflow-html-iframe")
+    link = report.locator('a[href^="#"]').last
+    link.click()
+    expect(report.locator(link.get_attribute("href"))).to_be_in_viewport()
+    report.get_by_role("button", name="CSV").first.click()
+    expect(report.locator("dialog textarea")).to_have_value(re.compile(",.*\n.*,"))
+
+
+@pytest.mark.slow
+def test_the_recommended_forecast_loads_and_registers_without_pickles(
+    served, monkeypatch, tmp_path
+):
+    import mlflow
+
+    study = served.study
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(study.output / "mlflow.db"))
+    monkeypatch.setenv("MLFLOW_ALLOW_PICKLE_DESERIALIZATION", "false")
+    (model,) = mlflow.search_logged_models(["1"], "tags.current = 'true'", output_format="list")
+    files = Path(mlflow.artifacts.download_artifacts(model.model_uri, dst_path=tmp_path)).rglob("*")
+    assert {file.suffix for file in files} <= {"", ".yaml", ".txt", ".json", ".npz", ".csv"}
+
+    series = load_table(DataSettings(source="fulda")).parts[0].tail(400)
+    expected = harness.load(study.folder).predict(series)
+    mlflow.register_model(model.model_uri, "fulda")
+    for uri in (f"runs:/{model.source_run_id}/forecast-fulda", "models:/fulda/1"):
+        assert_frame_equal(mlflow.pyfunc.load_model(uri).predict(series), expected)
+
+
+@pytest.mark.slow
+def test_a_study_is_logged_to_a_server_and_ui_links_to_it(served, tmp_path, monkeypatch):
+    address = served.links["Runs"].partition("/#")[0]
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+    save(study := Study(tmp_path, "remote"))
+    console = Console(record=True)
+    assert serve(study, None, console) == 0
+    assert f"{address}/#/experiments/2/runs" in console.export_text()
+    assert [len(found) for found in mlflow_runs(address, "remote")] == [1, 1]
+    assert not (tmp_path / "mlflow.db").exists()
+
+
+def test_ui_keeps_the_order_of_the_last_sweep_and_tells_of_a_repair(tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    save(study := Study(tmp_path, "default"))
+    with Tracker(study) as tracker:
+        tracker.compare(study.catalogue(), "kge")
+        assert tracker.finish() is None
+    (tmp_path / "mlflow.db").unlink()
+    with Tracker(study, note=(notes := []).append) as tracker:
+        assert tracker.finish() is None
+    assert "mlflow.db was missing" in notes[0]
+    view = client_of(tmp_path).get_experiment("1").tags[VIEW_PREFIX + RUNS_VIEW]
+    assert state_of(view)["orderByKey"] == "metrics.`test_kge`"
+
+
+def test_a_name_cannot_end_the_presets_script():
+    view = json.dumps({"state": json.dumps({"selectedColumns": ["</script>"]})})
+    script = presets_script({"1": {VIEW_PREFIX + RUNS_VIEW: view}})
+    assert "selectedColumns" in script and "<" not in script
 
 
 def test_a_taken_port_is_replaced_only_if_it_is_the_default(monkeypatch):
