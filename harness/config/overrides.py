@@ -36,7 +36,7 @@ _FUNCTION = re.compile(r"(choice|range|sort|shuffle|tag|str)\(.*\)")
 _INTERVAL = re.compile(r"(tag\(.*,\s*|int\()*interval\(.*\)")
 _ESCAPED = r"\\([][(){}:=, ])"  # as in Hydra's grammar
 _TOKEN = re.compile(
-    r"""(?:^|(?<=[\[,]))\s*(?:"[^"]*"|'[^']*')"""  # a quoted value
+    r"""(?:^|(?<=[\[,:]))\s*(?:"[^"]*"|'[^']*')"""  # a quoted value
     r"|\$\{(?:[^{}]|\{[^{}]*\})*\}"  # a reference
     rf"|{_ESCAPED}|.",
     re.DOTALL,
@@ -61,7 +61,9 @@ def parse(argument: str) -> Override:
         )
     if not text.strip():
         raise InputError(f"{key} has no value. Write {key}=VALUE, or leave it out.")
-    if key in _TEXT_KEYS and not _FUNCTION.fullmatch(text):
+    if key == "data.where" and text.startswith("{") and text.endswith("}"):
+        values = [_text_mapping(key, piece) for piece in _split(text)]  # 1.10 is not 1.1
+    elif (key in _TEXT_KEYS or key.startswith("data.where.")) and not _FUNCTION.fullmatch(text):
         values = _text_values(key, text)
     else:
         values = _hydra_values(key, text)
@@ -90,8 +92,7 @@ def _hydra_values(key: str, text: str) -> list[Any]:
         override = OverridesParser.create().parse_override(f"key={text}")
     except HydraException as error:
         if text.startswith("{") and text.endswith("}"):  # names that the grammar has no room for
-            pairs = (piece.rpartition(":") for piece in _split(text[1:-1]))
-            return [{_unquoted(name): _unquoted(value) for name, _, value in pairs}]
+            return [_text_mapping(key, piece) for piece in _split(text)]
         if not re.search(r"[][(){}'\"]", text):
             return _split(text)
         reason = str(error).splitlines()[0].replace("key=", f"{key}=")
@@ -109,6 +110,18 @@ def _hydra_values(key: str, text: str) -> list[Any]:
     if not 0 < len(values) <= MAX_RUNS:
         raise InputError(f"{key}={text} must give from 1 to {MAX_RUNS:,} values.")
     return [_plain(value) for value in values]
+
+
+def _text_mapping(key: str, text: str) -> dict[str | None, str | None]:
+    return dict(_entry(key, piece) for piece in _split(text[1:-1]) if piece)
+
+
+def _entry(key: str, text: str) -> tuple[str | None, str | None]:
+    """The name and the value in `name:value`, either of which may be quoted."""
+    found = re.fullmatch(r"""(.+?):\s*("[^"]*"|'[^']*'|[^:]*)""", text, re.DOTALL)
+    if not found:
+        raise InputError(f"Cannot read '{text}' in {key}: write each entry as name:value.")
+    return _unquoted(found[1]), _unquoted(found[2])
 
 
 def _search_range(key: str, text: str, interval: Any) -> Range:
@@ -147,7 +160,7 @@ def _split(text: str) -> list[str]:
     """At the commas that no bracket or quote encloses."""
     pieces, depth = [""], 0
     for token in (match[0] for match in _TOKEN.finditer(text)):
-        depth = max(0, depth + (token in ("(", "[")) - (token in (")", "]")))
+        depth = max(0, depth + (token in ("(", "[", "{")) - (token in (")", "]", "}")))
         if token == "," and not depth:
             pieces.append("")
         else:

@@ -83,4 +83,5 @@ def _read(path: Path, code: str) -> pd.DataFrame:
         warnings.filterwarnings("ignore", "Missing constructor")  # R's dates stay plain seconds
         series = rdata.read_rda(path)[code]["TS"]
     time = pd.DatetimeIndex(series["Date"].to_numpy("int64").astype("datetime64[s]"))
-    return pd.DataFrame({new: series[old].to_numpy(float) for old, new in _COLUMNS.items()}, time)
+    frame = pd.DataFrame({new: series[old].to_numpy(float) for old, new in _COLUMNS.items()}, time)
+    return frame.where(frame.notna())  # R's NA is a signalling NaN, of which arithmetic warns

@@ -108,6 +108,9 @@ def test_a_hybrids_stages_take_settings():
         ("data.inputs=[Wasserstand [cm], rain],[]", [["Wasserstand [cm]", "rain"], []]),
         ("data.date_format=%b %d, %Y", ["%b %d, %Y"]),
         ("data.fill={강수량(mm):zero}", [{"강수량(mm)": "zero"}]),
+        ('data.where={Fluß:"Isar, a:b",Nr:7}', [{"Fluß": "Isar, a:b", "Nr": "7"}]),
+        ("data.where={site_no:01646500,cd:00060}", [{"site_no": "01646500", "cd": "00060"}]),
+        ("data.where={km:1.10},{km:1_0}", [{"km": "1.10"}, {"km": "1_0"}]),
         ("split.test=2020-01-01 12:00", ["2020-01-01 12:00"]),
     ],
 )
