@@ -132,8 +132,8 @@ class Problem:
 
         def cotangent(outputs: NDArray[Any]) -> Vector:
             nonlocal value
-            value = self.target.value(outputs, chosen)
-            return self.target.cotangent(outputs, chosen)
+            value, slopes = self.target.value_and_cotangent(outputs, chosen)
+            return slopes
 
         gradient = self._network.pull_back(w, rows, cotangent)
         return value, gradient
@@ -153,10 +153,11 @@ class Problem:
 
     def _gradient_by_differences(self, w: Floats) -> tuple[float, Vector]:
         moved, steps = self._moved_outputs(w)
-        value = self.target.value(moved[0])
         if hasattr(self.target.loss, "slope"):  # then only the model's curvature causes an error
-            changes = (moved[1:] - moved[0]) @ self.target.cotangent(moved[0])
+            value, cotangent = self.target.value_and_cotangent(moved[0])
+            changes = (moved[1:] - moved[0]) @ cotangent
         else:
+            value = self.target.value(moved[0])
             changes = np.array([self.target.value(outputs) - value for outputs in moved[1:]])
         return value, changes / steps[:, 0]
 

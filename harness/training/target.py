@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from harness.data.task import Block, WayBack
 from harness.plugin.contracts import Loss
+from harness.plugin.losses import is_compiled
 
 Vector = NDArray[np.float64]
 ALL = slice(None)
@@ -30,7 +31,7 @@ class Target:
     """
 
     def __init__(self, loss: Loss, block: Block) -> None:
-        self.loss, self._y = loss, block.y
+        self.loss, self._y, self._is_compiled = loss, block.y, is_compiled(loss)
         is_prepared = getattr(loss, "prepared", False)
         self.way_back: WayBack | None = None if is_prepared else block.way_back
         observed = block.y if is_prepared or block.observed is None else block.observed
@@ -39,29 +40,24 @@ class Target:
 
     def value(self, outputs: NDArray[Any], rows: Any = ALL) -> float:
         """The loss of the outputs for `rows`; infinity if it, or any forecast, is not finite."""
-        forecasts = self._forecasts(outputs, rows)
-        if not math.isfinite(forecasts.sum()):
-            return math.inf
-        value = self.loss.value(self.observed[rows], forecasts)
-        if np.ndim(value):
-            raise ValueError(f"A loss must give one number, not shape {np.shape(value)}.")
-        return float(value) if math.isfinite(value) else math.inf
+        return self._value(self.observed[rows], self._forecasts(outputs, rows))
 
-    def cotangent(self, outputs: NDArray[Any], rows: Any = ALL) -> Vector:
-        """The derivative of `value` by each output."""
-        forecasts = self._forecasts(outputs, rows)
-        if not math.isfinite(forecasts.sum()):
-            return np.full(len(forecasts), np.nan)
-        slopes = np.asarray(self.loss.slope(self.observed[rows], forecasts))  # type: ignore[attr-defined]
+    def value_and_cotangent(self, outputs: NDArray[Any], rows: Any = ALL) -> tuple[float, Vector]:
+        """`value`, and its derivative by each output."""
+        observed, forecasts = self.observed[rows], self._forecasts(outputs, rows)
+        value = self._value(observed, forecasts)
+        if value == math.inf:
+            return value, np.full(len(forecasts), np.nan)
+        slopes = np.asarray(self.loss.slope(observed, forecasts))  # type: ignore[attr-defined]
         if slopes.shape != forecasts.shape:
             raise ValueError(
                 f"A loss's slope must have one entry for each of the {len(forecasts)} forecasts, "
                 f"not shape {slopes.shape}."
             )
         if self.way_back is None:
-            return slopes
+            return value, slopes
         gains = self._gains(outputs, rows)
-        return slopes * gains if gains.any() else np.minimum(slopes, 0) * self.rescue_gain
+        return value, slopes * gains if gains.any() else np.minimum(slopes, 0) * self.rescue_gain
 
     def residuals(self, outputs: NDArray[Any], rows: Any = ALL) -> Vector:
         """Each row's error. For a `squared` loss, the mean of their squares is the loss."""
@@ -89,7 +85,7 @@ class Target:
             return 1.0
         errors = (self._y.mean() - self._y) / 2
         with np.errstate(all="ignore"):
-            steepness = np.linalg.norm(self.cotangent(self._y + errors))
+            steepness = np.linalg.norm(self.value_and_cotangent(self._y + errors)[1])
             ratio = steepness / np.linalg.norm(2 * errors / len(errors))
         return float(ratio) if 0 < ratio < math.inf else 1.0
 
@@ -98,6 +94,15 @@ class Target:
         is_weighted = getattr(self.loss, "squared", False) and hasattr(self.loss, "weights")
         weights = self.loss.weights(self.observed) if is_weighted else 1.0  # type: ignore[attr-defined]
         return np.broadcast_to(np.sqrt(weights), self.observed.shape)
+
+    def _value(self, observed: Vector, forecasts: Vector) -> float:
+        # A library's metric may raise on a NaN, where the bundled losses just pass it on.
+        if not self._is_compiled and not math.isfinite(forecasts.sum()):
+            return math.inf
+        value = self.loss.value(observed, forecasts)
+        if not isinstance(value, float) and np.ndim(value):
+            raise ValueError(f"A loss must give one number, not shape {np.shape(value)}.")
+        return float(value) if math.isfinite(value) else math.inf
 
     def _forecasts(self, outputs: NDArray[Any], rows: Any) -> Vector:
         if self.way_back is None:

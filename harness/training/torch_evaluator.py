@@ -21,36 +21,42 @@ _LARGEST_BATCH, _OUTPUTS_HELD = 1024, 2**22
 
 
 class TorchEvaluator:
-    """The module's parameters are filled in place, which spares each call `functional_call`."""
+    """The module's parameters are views of one buffer, so that a point is loaded in one copy."""
 
     compiled = False
 
     def __init__(self, layout: Layout, samples: Block, device: str = "cpu") -> None:
-        self._layout, self._device = layout, device
+        self._layout, self._device, self._on_cpu = layout, device, device == "cpu"
         self._module = layout.module().to(device).requires_grad_(False)
         self._x = torch.tensor(samples.x, device=device)
         named = dict(self._module.named_parameters())
-        self._parameters = [named[each.name].requires_grad_() for each in layout.parameters]
-        self._flat, self._slopes = torch.zeros(2, layout.dim, device=device)
-        self._sources = list(layout.unflatten(self._flat).values())
-        self._slope_views = list(layout.unflatten(self._slopes).values())
-        self._is_recurrent = any(isinstance(m, torch.nn.RNNBase) for m in self._module.modules())
+        self._parameters = tuple(named[each.name].requires_grad_() for each in layout.parameters)
+        # The buffer holds each matrix as the module does, and a point holds it transposed.
+        places = layout.unflatten(np.arange(layout.dim)).values()
+        self._to_buffer = np.concatenate([each.ravel() for each in places])
+        self._to_point = np.argsort(self._to_buffer)
+        self._staged = np.zeros(layout.dim, np.float32)
+        self._buffer = self._tensor(self._staged)  # on the CPU, the same memory
+        pieces = self._buffer.split([each.numel() for each in self._parameters])
+        for parameter, piece in zip(self._parameters, pieces, strict=True):
+            parameter.data = piece.view(parameter.shape)
         units = sum(each.shape[0] for each in layout.parameters if each.shape)
         per_row = layout.lags * (layout.features + units)
         self._piece = max(1, _ACTIVATIONS[device] // per_row)
         self._group = _GROUP_ACTIVATIONS[device] // (per_row * max(1, len(samples)))
-        self._can_vmap = not self._is_recurrent  # it has no rule for torch's fused layers
+        # vmap has no rule for torch's fused recurrent layers.
+        self._can_vmap = not any(isinstance(m, torch.nn.RNNBase) for m in self._module.modules())
         self._pieces = self._x.split(self._piece)
         self.batch = max(1, min(_LARGEST_BATCH, _OUTPUTS_HELD // max(1, len(samples))))
 
     def outputs(self, points: Floats) -> Any:
-        smallest = 2 if self._device == "cuda" else _SMALLEST_GROUP
+        smallest = _SMALLEST_GROUP if self._on_cpu else 2
         with torch.no_grad(), self._exact():
             if self._can_vmap and min(len(points), self._group) >= smallest:
                 together = vmap(self._functional, in_dims=(0, None))
                 try:
                     groups = self._tensor(points).split(self._group)
-                    return torch.cat([together(group, self._x) for group in groups]).cpu().numpy()
+                    return self._array(torch.cat([together(group, self._x) for group in groups]))
                 except RuntimeError:  # the plain way raises again, if vmap was not the cause
                     self._can_vmap = False
             out = np.empty((len(points), len(self._x)), np.float32)
@@ -62,32 +68,32 @@ class TorchEvaluator:
     def outputs_at(self, w: Floats, rows: Rows) -> Any:
         with torch.no_grad(), self._exact():
             self._load(w)
-            return self._forward_all(self._x[self._tensor(rows)].split(self._piece))
+            return self._forward_all(self._rows(rows).split(self._piece))
 
     def pull_back(self, w: Floats, rows: Rows, cotangent: Callable[[Any], Any]) -> Any:
         # cuDNN's recurrent layers give no gradient in evaluation mode.
         with torch.enable_grad(), self._exact(cudnn=False):
             if len(rows) <= self._piece:
                 self._load(w)
-                outputs = self._forward(self._x.index_select(0, self._tensor(rows)))
-                return self._backward(outputs, cotangent(outputs.detach().cpu().numpy()))
+                outputs = self._forward(self._rows(rows))
+                return self._backward(outputs, cotangent(self._array(outputs)))
             slopes, total = cotangent(self.outputs_at(w, rows)), np.zeros(len(w))
             for first in range(0, len(rows), self._piece):
                 piece = slice(first, first + self._piece)
-                outputs = self._forward(self._x[self._tensor(rows[piece])])
+                outputs = self._forward(self._rows(rows[piece]))
                 total += self._backward(outputs, slopes[piece])
             return total
 
     def jacobian(self, w: Floats, rows: Rows) -> tuple[Any, Floats]:
         outputs, slopes = np.empty(len(rows), np.float32), np.empty((len(rows), len(w)), np.float32)
-        x = self._x[self._tensor(rows)].unsqueeze(1)
+        x = self._rows(rows).unsqueeze(1)
         with torch.enable_grad(), self._exact(cudnn=False):
             if self._can_vmap:
                 one_row = grad_and_value(lambda flat, row: self._functional(flat, row)[0])
                 all_rows = vmap(one_row, in_dims=(None, 0), chunk_size=self._piece)
                 try:
                     found = all_rows(self._tensor(w), x)
-                    slopes[:], outputs[:] = (each.detach().cpu().numpy() for each in found)
+                    slopes[:], outputs[:] = (self._array(each) for each in found)
                     return outputs, slopes
                 except RuntimeError:
                     self._can_vmap = False
@@ -98,33 +104,43 @@ class TorchEvaluator:
         return outputs, slopes
 
     def _load(self, w: Floats) -> None:
-        self._flat.copy_(torch.from_numpy(w))
-        with torch.no_grad():
-            torch._foreach_copy_(self._parameters, self._sources)
+        w.take(self._to_buffer, out=self._staged, mode="clip")  # that mode needs no buffer
+        if not self._on_cpu:
+            self._buffer.copy_(torch.from_numpy(self._staged))
 
     def _forward(self, x: torch.Tensor) -> torch.Tensor:
         return _one_per_sample(self._module(x), len(x))
 
     def _forward_all(self, pieces: Any) -> Any:
         outputs = [self._forward(x) for x in pieces]
-        return (torch.cat(outputs) if len(outputs) > 1 else outputs[0]).cpu().numpy()
+        return self._array(torch.cat(outputs) if len(outputs) > 1 else outputs[0])
 
     def _functional(self, w: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
         outputs = functional_call(self._module, self._layout.unflatten(w), (x,))
         return _one_per_sample(outputs, len(x))
 
     def _backward(self, outputs: torch.Tensor, cotangent: Any) -> Any:
-        d_output = torch.from_numpy(np.asarray(cotangent, np.float32)).to(self._device)
-        slopes = torch.autograd.grad(outputs, self._parameters, d_output, materialize_grads=True)
-        torch._foreach_copy_(self._slope_views, slopes)
-        return self._slopes.cpu().numpy().copy()
+        d_output = self._tensor(np.asarray(cotangent, np.float32))
+        slopes = torch.autograd.grad(outputs, self._parameters, d_output, allow_unused=True)
+        flat = [
+            np.zeros(parameter.numel(), np.float32) if slope is None else self._array(slope).ravel()
+            for parameter, slope in zip(self._parameters, slopes, strict=True)
+        ]
+        return np.concatenate(flat).take(self._to_point)
+
+    def _rows(self, rows: Rows) -> torch.Tensor:
+        return self._x.index_select(0, self._tensor(rows))
 
     def _tensor(self, values: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(values).to(self._device)
+        tensor = torch.from_numpy(values)
+        return tensor if self._on_cpu else tensor.to(self._device)
+
+    def _array(self, tensor: torch.Tensor) -> Any:
+        return tensor.numpy(force=tensor.requires_grad or not self._on_cpu)
 
     def _exact(self, cudnn: bool = True) -> Any:
         """Full float32 and repeatable results on a GPU."""
-        if self._device == "cpu":
+        if self._on_cpu:
             return nullcontext()
         return torch.backends.cudnn.flags(enabled=cudnn, deterministic=True, allow_tf32=False)
 
@@ -132,4 +148,4 @@ class TorchEvaluator:
 def _one_per_sample(outputs: torch.Tensor, samples: int) -> torch.Tensor:
     if outputs.numel() != samples:
         raise ValueError(f"The module gave shape {tuple(outputs.shape)} for {samples} samples.")
-    return outputs.reshape(samples)
+    return outputs if outputs.ndim == 1 else outputs.reshape(samples)
