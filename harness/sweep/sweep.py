@@ -76,7 +76,7 @@ class Sweep:
         self._check_all()
         if not plan.is_sweep:
             export.warm_up()
-        with Tracker(self._study, _sweep_name(plan), plan.command, plan.is_sweep) as tracker:
+        with Tracker(self._study, note=self._observer.note) as tracker:
             try:
                 jobs = self._train(tracker)
             except KeyboardInterrupt:
@@ -90,12 +90,13 @@ class Sweep:
             summary.runs = [record for record in catalogue.current if record.run in asked]
             summary.notes += catalogue.notes
             self._observer.scored(summary)
+            tracker.compare(catalogue, plan.sweep.metric)
             if not plan.is_sweep:
-                self._draw(jobs[-1].run, tracker)
+                self._draw(jobs[-1].run)
             if plan.is_sweep or self._study.report_path.exists():
                 self._report(catalogue)
             self._observer.progress("Logging to MLflow", 0, 0)
-            summary.tracking_problem = tracker.finish(summary.report)
+            summary.tracking_problem = tracker.finish()
             summary.tracking = str(tracker.location)
         return summary
 
@@ -144,8 +145,7 @@ class Sweep:
             for record in self._complete(missing, self._tasks.of, store, executor, show):
                 if record.status == "failed":
                     summary.failures.append(record)
-                if self._plan.is_sweep or record.status == "failed":
-                    tracker.log(record)  # a single run waits for its pictures
+                tracker.log(record)
         for path in self._damaged[:_MOST_DAMAGE_LINES]:
             summary.notes.append(f"{path} was missing or damaged, so its run was repeated.")
         return baselines + own
@@ -236,7 +236,7 @@ class Sweep:
             show.finish(job.run)
             yield _save(store, result, task)
 
-    def _draw(self, run: str, tracker: Tracker) -> None:
+    def _draw(self, run: str) -> None:
         """A run that an earlier sweep made has no pictures yet."""
         record = self._study.runs.find(run)
         if record is None or record.status == "failed":
@@ -245,7 +245,6 @@ class Sweep:
             from harness.report.figures.single import draw_run
 
             draw_run(self._study, record)
-        tracker.log(record)
 
     def _report(self, catalogue: Catalogue) -> None:
         from harness.report.page import write_report
@@ -296,10 +295,3 @@ def _save(store: RunStore, result: RunResult, task: Task) -> Record:
     if earlier is None or earlier.status == "failed":
         store.save(result, task)
     return result.record
-
-
-def _sweep_name(plan: Plan) -> str:
-    shown = [
-        word for word in plan.command if not word.startswith(("output=", "study=", "workers="))
-    ]
-    return f"sweep {' '.join(shown)}"[:200]
