@@ -19,7 +19,7 @@ from harness.plugin.fields import plain
 from harness.plugin.registry import PluginFile, Registry
 from harness.records import Record, RunResult, Status
 from harness.runs.identity import Code, code_digest
-from harness.runs.jobs import Job, JobMaker  # noqa: F401
+from harness.runs.jobs import Job
 from harness.training.threads import one_thread
 
 _CONSTANT_SPREAD = 1e-6  # of the observations' standard deviation

@@ -12,8 +12,8 @@ from filelock import FileLock
 from harness.records import Record
 from harness.runs.catalogue import Catalogue, request_key, sort_out
 from harness.runs.files import replacing, write_csv, writing_in
-from harness.runs.store import PREDICTIONS, RECORD, WEIGHTS, RunStore, read_record  # noqa: F401
-from harness.runs.tables import curves_table, results_table, varying_settings  # noqa: F401
+from harness.runs.store import RECORD, RunStore
+from harness.runs.tables import curves_table, results_table
 
 _MOST_DAMAGE_LINES = 5
 
@@ -78,10 +78,6 @@ class Study:
                 self.earlier_path.unlink(missing_ok=True)
             write_csv(curves_table(catalogue.current), self.curves_path)
         return catalogue
-
-    def write_results(self) -> list[Record]:
-        """`write_tables`, which returns only the current runs."""
-        return self.write_tables().current
 
     def _requests(self) -> dict[str, Any] | None:
         try:
