@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 from harness.execution.child import Child, ChildDiedError, in_thread
 from harness.metrics import METRICS
@@ -39,7 +39,7 @@ class Tracker:
     """
 
     def __init__(
-        self, study: Study, *_: Any, note: Callable[[str], None] = print, thorough: bool = False
+        self, study: Study, note: Callable[[str], None] = print, thorough: bool = False
     ) -> None:
         self.location = locate(study.output)
         self.receipt = Receipt()  # filled by `finish`
@@ -82,7 +82,7 @@ class Tracker:
             self._overview = overview_of(self._study, catalogue, self._remembered(metric))
         self._runs_are_done.set()
 
-    def finish(self, *_: Any) -> str | None:
+    def finish(self) -> str | None:
         """Wait until MLflow holds every run of the study, and its report as it now is on disk.
 
         Returns:

@@ -154,7 +154,8 @@ def test_the_charts_have_each_method_once_in_the_reports_colour_on_log_axes(serv
         f"p.data.filter(t => t.y?.length).map(t => t.marker.color)])({plot % '!='})"
     )
     assert axes == ["log", "log"]
-    assert sorted(lines) == sorted({colours[each.run] for each in records if each.curve})
+    solid = [colour for colour in lines if len(colour) == len("#rrggbb")]  # each has a faint twin
+    assert sorted(solid) == sorted({colours[each.run] for each in records if each.curve})
     photograph(page, "mlflow-charts.png")
 
 
