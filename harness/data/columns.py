@@ -40,7 +40,8 @@ def unmeasured(name: str, training: pd.Series) -> str:
     steady = usual and np.mean(np.isclose(changes, usual, rtol=0.05, atol=0)) > 0.9
     if steady and (whole or values.min() > FIRST_YEAR):
         return "a row number" if whole else "a measure of time"
-    if whole and np.count_nonzero(changes) < MOST_LEVELS and values.min() > 0:
+    grades = values.min() > 0 and (values.max() <= 10 or not (values % 10).any())
+    if whole and grades and np.count_nonzero(changes) < MOST_LEVELS:
         return "a code or flag"
     return ""
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from harness.data.reading.units import name_and_unit, same_unit
 from harness.data.reading.vocabulary import EXTREMES, MEAN, quantity, words
 
-FEWEST_PAIRS = 10
+FEWEST_PAIRS, MOST_PAIRS = 10, 20_000
 # The share of the variance that a straight line may leave: little more than rounding does, unless
 # the names say as well that both columns hold one quantity.
 UNEXPLAINED, UNEXPLAINED_IF_NAMED = 1e-4, 1e-2
@@ -28,12 +28,15 @@ def own_record(training: pd.DataFrame, target: str, units: Mapping[str, str]) ->
         units: Each column's unit, which may be empty.
     """
     found = {}
+    whole = training[target].to_numpy()
     for name in training.columns.drop(target):
         kinds = {quantity(column, units[column]) for column in (name, target)}
-        both = training[[name, target]].dropna().to_numpy()
+        values = training[name].to_numpy()
+        both = np.flatnonzero(~np.isnan(values + whole))
         if len(kinds - {""}) > 1 or len(both) < FEWEST_PAIRS:
             continue
-        other, own = both[:: 1 + len(both) // 20_000].T
+        rows = both[:: 1 + len(both) // MOST_PAIRS]
+        other, own = values[rows], whole[rows]
         converted = "" not in kinds and not same_unit(units[name], units[target])
         if how := _as_statistic(name, target, other, own):
             found[name] = how
@@ -66,6 +69,9 @@ def _as_statistic(
 
 
 def _on_a_line(other: NDArray[np.float64], own: NDArray[np.float64], named: bool) -> bool:
+    together = np.sign(np.diff(other) * np.diff(own))
+    if abs(together.sum()) < 0.5 * np.count_nonzero(together):  # a quick no for most columns
+        return False
     x, y = np.unique(np.column_stack([other, own]), axis=0).T
     if len(x) < FEWEST_PAIRS or not _correlation(x, y):
         return False

@@ -1,7 +1,7 @@
 """Means and sums over longer steps, from readings that need not be evenly spaced.
 
-A reading stands until the next one. Whether the time between two readings is a gap depends on the
-pace that the logger keeps around them: an hour is no gap in the years when it read hourly.
+Means follow the trapezoid rule. Whether the time between two readings is a gap depends on the pace
+that the logger keeps around them: an hour is no gap in the years when it read hourly.
 """
 
 from collections.abc import Sequence
@@ -112,16 +112,33 @@ def _binned(
     if add:
         totals = np.add.reduceat(values, first)
     else:
-        since, until = counts.copy(), np.append(counts[1:], 0)
-        since[first], until[last] = edges[bins[first]], edges[bins[last] + 1]
-        weights = np.maximum(until - since, 1)
+        weights = _weights(counts, first, last, edges[bins[first]], edges[bins[last] + 1])
         totals = np.add.reduceat(values * weights, first) / np.add.reduceat(weights, first)
     result[bins[first]] = np.where(complete, totals, np.nan)
     return result
 
 
+def _weights(
+    counts: Counts, first: NDArray[np.intp], last: NDArray[np.intp], start: Counts, end: Counts
+) -> NDArray[np.float64]:
+    """The time that each reading stands for: halfway to its neighbours, or to its bin's edge.
+
+    `first` and `last` are each bin's readings, and `start` and `end` its edges.
+    """
+    halfway = (counts[:-1] + counts[1:]) / 2
+    since, until = np.append(0, halfway), np.append(halfway, 0)
+    since[first], until[last] = start, end
+    weights = until - since
+    # A bin holds the reading at its start and not the one at its end. Moving half an interval from
+    # its last reading to its first gives evenly spaced readings their plain mean.
+    moved = np.clip(until[first] - counts[first], 0, np.maximum(end - counts[last], 0) / 2)
+    weights[first] += moved
+    weights[last] -= moved
+    return np.maximum(weights, 1e-9)
+
+
 def _spans(counts: Counts, usual: int, longest: float = np.inf, lenient: bool = False) -> Counts:
-    """How long each reading stands: until the next, or before a gap as long as the one before it.
+    """How far each reading reaches: to the next or, before a gap, as far as the one before it.
 
     Args:
         counts: The times of the readings.

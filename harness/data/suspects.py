@@ -18,6 +18,8 @@ LONGEST_RUN = 3  # more extreme values in a row than this are an event, unless t
 MOST_CODES = 3  # at either end of a column's values
 FEWEST_LEVELS = 10  # distinct values, to judge a code against
 
+_NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)
+
 
 @dataclass(frozen=True)
 class Suspect:
@@ -45,11 +47,13 @@ def plausible_range(training: NDArray[np.float64]) -> list[float] | None:
 def find_suspects(frame: pd.DataFrame, ranges: Mapping[str, Sequence[float]]) -> list[Suspect]:
     """The slips and codes in each column that has a plausible range in `ranges`."""
     found = []
+    time = frame.index.to_numpy()
     for name in frame.columns.intersection(list(ranges)):
-        present = np.flatnonzero(frame[name].notna())
-        values, time = frame[name].to_numpy()[present], frame.index.to_numpy()[present]
+        column = frame[name].to_numpy()
+        present = np.flatnonzero(~np.isnan(column))
+        values = column[present]
         suspect = np.isin(values, _codes(values, quantity(name))) | _leaps(values, *ranges[name])
-        found += [Suspect(name, time[row], float(values[row])) for row in np.flatnonzero(suspect)]
+        found += [Suspect(name, time[row], float(column[row])) for row in present[suspect]]
     return found
 
 
@@ -58,15 +62,16 @@ def _leaps(values: NDArray[np.float64], low: float, high: float) -> NDArray[np.b
     suspect = np.zeros(len(values), bool)
     distance = np.pad(np.abs(values - (low + high) / 2), 1)
     extreme = distance > (high - low) / 2
-    nines = np.pad(np.isin(values, (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)), 1)
-    for mask in (extreme, nines):
-        for first, stop in np.flatnonzero(np.diff(mask)).reshape(-1, 2):
-            run = distance[first + 1 : stop + 1]
-            short = len(run) <= LONGEST_RUN
-            # Nines are suspect even within the range, in a river whose floods reach that high.
-            fits = (short or not np.ptp(run)) if mask is extreme else not short
-            if fits and run.min() > FACTOR * max(distance[first], distance[stop + 1]):
-                suspect[first:stop] = True
+    edges = np.flatnonzero(np.diff(extreme))
+    runs = [
+        (a, b) for a, b in edges.reshape(-1, 2) if b - a <= LONGEST_RUN or not np.ptp(values[a:b])
+    ]
+    # A long run of nines is suspect even within the range, in a river whose floods reach that high.
+    edges = np.flatnonzero(np.diff(np.isin(values, _NINES), prepend=False, append=False))
+    runs += [(first, stop) for first, stop in edges.reshape(-1, 2) if stop - first > LONGEST_RUN]
+    for first, stop in runs:
+        if distance[first + 1 : stop + 1].min() > FACTOR * max(distance[first], distance[stop + 1]):
+            suspect[first:stop] = True
     return suspect
 
 

@@ -154,8 +154,9 @@ def _as_kept(times: Times, fallback: Mapping[str, str], conventions: dict[str, s
     """Rows of a day or longer lose their zone, since a date in UTC could be the day before."""
     if not times.unknown_zone and (times.offsets is None or not times.offsets.any()):
         return times
-    stamps = np.unique(times.local[~np.isnat(times.local)]).astype(np.int64)
-    daily = np.median(np.diff(stamps)) > 0.9 * DAY if len(stamps) > 1 else "zone" in fallback
+    intervals = np.diff(np.sort(times.local[~np.isnat(times.local)].astype(np.int64)))
+    intervals = intervals[intervals > 0]
+    daily = np.mean(intervals > 0.9 * DAY) > 0.5 if len(intervals) else "zone" in fallback
     if not daily:
         return times
     conventions["zone"] = "none"
