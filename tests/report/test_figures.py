@@ -115,14 +115,12 @@ def test_the_figures_hold_the_runs_values():
     duration = row_of(figures["flow_duration"], "line", "observed")
     exceeded = [100 * np.mean(basin.observed > level) for level in duration["value"]]
     assert exceeded == pytest.approx(duration["exceeded"], abs=1)
-    marks = row_of(figures["hydrograph"], "marks", OUTSIDE, panel=1)
-    assert marks["tick"] == np.flatnonzero(basin.observed > 40).tolist()
 
 
 def test_a_peak_panel_has_room_for_a_forecast_far_above_the_observation():
     basin = Basin(n_test=100)
     basin.add_run("svr", "", None, 5 * basin.observed)
-    peak = figures_of(basin)["hydrograph"].panels[2]
+    peak = next(p for p in figures_of(basin)["hydrograph"].panels if "Peak 1" in p.title)
     assert max(peak.rows[-1]["value"]) == pytest.approx(5 * basin.observed.max(), 1e-3)
     assert "domain" not in str(peak.chart["layer"][0]["encoding"]["y"]["scale"])
 
@@ -135,11 +133,12 @@ def test_an_optimizer_that_blows_up_does_not_flatten_the_others():
     assert "Above the scale: sgd." in figure.caption
 
 
-def test_methods_with_different_samples_are_joined_on_time():
+def test_methods_with_different_samples_are_joined_on_time_and_marked():
     whole = pd.DataFrame({"time": DAYS[:3], "observed": [1.0, 2, 3], "predicted": [4.0, 5, 6]})
-    tables = {"late": whole[1:], "whole": whole}
+    tables = {"late": whole[1:].assign(outside=[False, True]), "whole": whole}
     flows = hydrograph_of(tables, dict.fromkeys(tables, OBSERVED), Basin().facts)
     np.testing.assert_array_equal(list(flows.series.values()), [[1, 2, 3], [np.nan, 5, 6], [4, 5, 6]])
+    assert (flows.rows[-1]["method"], flows.rows[-1]["tick"]) == (OUTSIDE, [2])
 
 
 def test_a_long_record_keeps_its_peaks():

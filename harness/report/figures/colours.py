@@ -33,7 +33,7 @@ _BASELINES = {
     "climatology": Look("#9467bd", (6, 2, 2, 2)),
 }
 # Methods that share a hue differ in dash, and in how much white (or, below zero, black) they hold.
-_SHADES = ((0.0, SOLID), (-0.4, (7, 3)), (0.4, (3, 2)), (-0.65, (9, 2, 2, 2)), (0.6, (12, 3)))
+_SHADES = ((0.0, SOLID), (0.35, (8, 2)), (-0.3, (3, 2)), (-0.5, (9, 2, 2, 2)), (0.6, (12, 3)))
 _CLEAR_SHADES = 3  # that can be told apart at a glance
 
 

@@ -120,7 +120,7 @@ class FigurePanel {
 
   async draw() {
     const { chart, datasets, shown } = this.figure;
-    const width = this.root.clientWidth;
+    const [width, height] = [this.root.clientWidth, this.spec.height];
     const spec = {
       ...this.spec,
       data: { values: structuredClone(datasets[this.spec.data.name]) },
@@ -129,6 +129,7 @@ class FigurePanel {
       autosize: { type: "fit-x", contains: "padding" },
       padding: PADDING,
       width,
+      height: height.step ? height.step * Math.max(1, shown.length) : height,
     };
     const patch = (compiled) => this.withZoom(compiled);
     const { view } = await vegaEmbed(this.canvas, spec, { ...EMBEDDING, patch });
