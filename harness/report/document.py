@@ -19,6 +19,7 @@ from harness.report.findings import Findings, Section
 from harness.report.stats.across import AcrossProblems
 from harness.report.stats.comparisons import Comparison
 from harness.report.stats.problems import Problem
+from harness.report.stats.swept import SweptSetting
 from harness.report.text.tables import ResultTable
 from harness.runs.files import replacing
 
@@ -35,7 +36,7 @@ _PAPER, _DIGIT, _PADDING, _PRINT_FONT = 700, 0.62, 0.8, 10.5
 _WRAPPED = 14  # characters to which a column of words can shrink
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """A section with what was made for it."""
 
@@ -49,23 +50,21 @@ def write_page(path: Path, name: str, findings: Findings, parts: list[Part], bun
     """Write the page. `bundle` is the charting library's script."""
     environment = _environment()
     pieces: Any = environment.get_template("pieces.html").module
-    lead = next((part for part in parts[:1] if part.figures), None)
-    kinds = Counter(_kind(part.section) for part in parts)
+    lead = _first_screen(parts)
+    keys = {part: f"section-{number}" for number, part in enumerate(parts, start=1)}
+    alike = Counter((part.section.question, _kind(part.section)) for part in parts)
     questions: dict[str, list[dict[str, Any]]] = {}
-    for place, part in enumerate(parts):
-        section, key = part.section, f"section-{place + 1}"
-        is_open = part is lead or (
-            section.question != "earlier" and kinds[_kind(section)] <= _MOST_OPEN
-        )
+    for part, key in keys.items():
+        section, kind = part.section, _kind(part.section)
+        are_few = section.question != "earlier" and alike[section.question, kind] <= _MOST_OPEN
+        entry = {"key": key, "section": section, "kind": kind, "is_open": are_few or part is lead}
         # The first screen has taken its picture, unless that would leave the section empty.
-        taken = part is lead and bool(section.tables or part.figures[1:])
-        body = pieces.body(part, key, part.figures[1:] if taken else part.figures)
-        data = _data(part)
-        # Unpacking takes a moment, which printing would not wait for. So what is open is plain.
-        shown = (
-            {"body": body, "data": data} if is_open else {"packed": _packed(data | {"body": body})}
-        )
-        entry = {"key": key, "section": section, "is_open": is_open, **shown}
+        is_taken = part is lead and bool(section.tables or part.figures[1:])
+        body = pieces.body(part, key, part.figures[1:] if is_taken else part.figures)
+        if entry["is_open"]:  # plain, since printing would not wait for it to be unpacked
+            entry |= {"body": body, "data": _data(part)}
+        else:
+            entry["packed"] = _packed(_data(part) | {"body": body})
         questions.setdefault(_QUESTIONS[section.question], []).append(entry)
 
     scripts = [bundle, *((_WEB / file).read_text("utf-8") for file in ("figures.js", "page.js"))]
@@ -73,6 +72,7 @@ def write_page(path: Path, name: str, findings: Findings, parts: list[Part], bun
         name=name,
         findings=findings,
         lead=lead,
+        lead_key=keys[lead] if lead else "",
         questions=questions,
         style=(_WEB / "page.css").read_text("utf-8"),
         scripts=scripts,
@@ -82,11 +82,28 @@ def write_page(path: Path, name: str, findings: Findings, parts: list[Part], bun
         draft.write_text(page, encoding="utf-8", newline="\n")
 
 
-def _kind(section: Section) -> tuple[str, str]:
-    subject = section.subject
-    if isinstance(subject, AcrossProblems) and subject.kind:
-        return section.question, "class"
-    return section.question, "task" if isinstance(subject, Comparison | Problem) else "overview"
+def _first_screen(parts: list[Part]) -> Part | None:
+    """The part whose first figure goes under the answer."""
+    drawn = [part for part in parts if part.figures and part.section.question != "earlier"]
+    if not drawn:
+        return None
+    first = drawn[0].section.subject
+    if isinstance(first, AcrossProblems) and first.ranking.series == 1:
+        # A sweep on one series is about its swept setting, more than about ranks.
+        return next((p for p in drawn if isinstance(p.section.subject, SweptSetting)), drawn[0])
+    return drawn[0]
+
+
+def _kind(section: Section) -> str:
+    """What a section is one of; empty for an overview."""
+    match section.subject:
+        case Comparison():
+            return "task"
+        case Problem():
+            return "problem"
+        case AcrossProblems(kind=name) if name:
+            return "class of problem"
+    return ""
 
 
 def _data(part: Part) -> dict[str, Any]:

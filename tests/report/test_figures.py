@@ -55,7 +55,9 @@ def everything():
             fold.add(NASTY, 1, 2, settings={"model.hidden": hidden})
             fold.add("hs", 2, 2, settings={"model.hidden": hidden})
         parameters = {"parameters": {NASTY: 3.0, "x2": 0.5}, "at_bounds": ["x2"]}
-        fold.add("dds", 2, 2, model="gr4j", settings={"optimizer.lr": 1}, tuning=tuning, **parameters)
+        fold.add(
+            "dds", 2, 2, model="gr4j", settings={"optimizer.lr": 1}, tuning=tuning, **parameters
+        )
         fold.add_baselines()
     return figures_of(basin)
 
@@ -137,7 +139,9 @@ def test_methods_with_different_samples_are_joined_on_time_and_marked():
     whole = pd.DataFrame({"time": DAYS[:3], "observed": [1.0, 2, 3], "predicted": [4.0, 5, 6]})
     tables = {"late": whole[1:].assign(outside=[False, True]), "whole": whole}
     flows = hydrograph_of(tables, dict.fromkeys(tables, OBSERVED), Basin().facts)
-    np.testing.assert_array_equal(list(flows.series.values()), [[1, 2, 3], [np.nan, 5, 6], [4, 5, 6]])
+    np.testing.assert_array_equal(
+        list(flows.series.values()), [[1, 2, 3], [np.nan, 5, 6], [4, 5, 6]]
+    )
     assert (flows.rows[-1]["method"], flows.rows[-1]["tick"]) == (OUTSIDE, [2])
 
 

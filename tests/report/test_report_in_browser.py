@@ -132,7 +132,7 @@ def test_hover_zoom_and_choice(visit, report, basin):
     assert "adam" in tip
 
     def dates():
-        return panel.locator(".role-axis-label").first.text_content()
+        return set(panel.locator(".role-axis-label").first.locator("text").all_text_contents())
 
     whole, middle = dates(), observed["y"] + observed["height"] / 2
     page.mouse.move(observed["x"] + 100, middle)

@@ -48,8 +48,8 @@ def test_one_task_has_its_figures_under_plain_names(tmp_path, rendered):
     forecasts = {"spread", "hydrograph", "ensemble", "low_flow", "flow_duration", "scatter"}
     assert stems(study) == stems(study, ".png") == training | forecasts
     page = report.path.read_text(encoding="utf-8")
-    assert all(html.escape(line, quote=False)[:25] in page for line in report.verdict[:1])
     markup = re.sub(r"<script.*?</script>", "", page, flags=re.DOTALL)
+    assert report.verdict[0] in html.unescape(re.sub(r"<.*?>", "", markup))
     targets = re.findall(r'(?:href|src)="([^"]*)"', markup)
     assert all(to == "data:," or f'id="{to.removeprefix("#")}"' in markup for to in targets)
 
