@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.data.grid import Gridded, when
+from harness.data.grid import DAY, Gridded, when
 from harness.data.windows import Masks, Window
 from harness.errors import InputError
 from harness.plugin.fields import format_value
@@ -82,11 +82,17 @@ def no_newest_forecast(series: Gridded, window: Window, newest: int, last: int) 
     mend = "Enter the value" if len(causes) == 1 else "Enter the values"
     if window.target not in columns:
         mend += ", or set data.fill=zero or data.fill=forward"
-    end = when(time[last - min(feature.end for feature in window.features)]).replace(" ", "T")
-    return InputError(
-        f"{opening}: {' and '.join(causes)}. {mend}. For the older forecasts alone, set "
-        f"data.end={end}."
-    )
+    message = f"{opening}: {' and '.join(causes)}. {mend}."
+    if not window.known:
+        end = _end_of(time[last - window.lead + 1], series)
+        message += f" For the older forecasts alone, set data.end={end}."
+    return InputError(message)
+
+
+def _end_of(next_step: np.datetime64, series: Gridded) -> np.datetime64:
+    """The value of data.end that keeps everything before this step."""
+    is_within_days = 0 < series.step.seconds < DAY
+    return next_step.astype("M8[s]" if is_within_days else "M8[D]") - 1
 
 
 def _worst(series: Gridded, masks: Masks, at: slice) -> tuple[str, str]:

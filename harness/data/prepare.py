@@ -24,7 +24,7 @@ from harness.data.split import Split
 from harness.data.survey import Survey, survey
 from harness.data.suspects import stop_at
 from harness.data.task import Task
-from harness.data.windows import Masks, Window, all_of
+from harness.data.windows import MAX_SAMPLE_VALUES, Masks, Window, all_of
 from harness.errors import InputError
 from harness.plugin.fields import format_value, plain
 
@@ -43,7 +43,7 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
     split = found.split
     series = replace(found.series, frame=found.series.frame.iloc[: split.end])
     frame, time = series.frame, series.time
-    window = _with_known(found.window, table, data)
+    window = _with_known(found.window, table, data, len(frame))
     _positions(series, window, split)  # so that a lack of samples is explained before `auto` looks
     preparation = choose(frame.iloc[: split.test], split.validation, window, data)
     masks, positions = _positions(series, preparation.window, split)
@@ -89,7 +89,7 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
     )
 
 
-def _with_known(window: Window, table: Table, data: DataSettings) -> Window:
+def _with_known(window: Window, table: Table, data: DataSettings, n_steps: int) -> Window:
     """The window with data.known, and with the running means if the user gave them."""
     known = tuple(dict.fromkeys(table.column(name, "data.known") for name in data.known))
     for name in known:
@@ -98,6 +98,12 @@ def _with_known(window: Window, table: Table, data: DataSettings) -> Window:
             raise InputError(
                 f"data.known names '{name}', which is {what}: that would give away the answer."
             )
+    if n_steps * window.lead * len(known) > MAX_SAMPLE_VALUES:
+        raise InputError(
+            f"data.known adds {window.lead * len(known):,} values to each of {n_steps:,} samples, "
+            f"which is past the limit of {MAX_SAMPLE_VALUES:,}. Lower data.lead, or lengthen the "
+            "step with data.resample."
+        )
     inputs = tuple(dict.fromkeys((*window.inputs, *known)))
     means = () if isinstance(data.means, str) else tuple(sorted(set(data.means)))
     return replace(window, inputs=inputs, known=known, means=means)

@@ -62,8 +62,8 @@ class Window:
         """Every feature that comes from a column, in the order of a sample's last axis."""
         inputs = [Feature(name, self._end(name)) for name in self.inputs]
         # Further windows reach back to where the other inputs end, so that no step is skipped.
-        ends = [min(end, self.lead) for end in range(self.lags, self.lead + self.lags, self.lags)]
-        earlier = [Feature(name, end) for name in self.known for end in ends]
+        ends = range(self.lags, self.lead + self.lags, self.lags)
+        earlier = [Feature(name, min(end, self.lead)) for name in self.known for end in ends]
         past = [Feature(self.target, self.back)] if self.autoregressive else []
         means = [replace(each, mean_of=n) for n in self.means for each in (*inputs, *past)]
         return [*inputs, *earlier, *means, *past]

@@ -160,6 +160,8 @@ def test_without_a_test_block_validation_moves_to_the_end():
         ({"change": True, "autoregressive": False}, "change one of them"),
         ({"target": "level", "transform": "log"}, "never negative"),
         ({"means": (500,)}, r"data\.means"),
+        ({"known": ("rain",), "lead": 10**9}, "past the limit"),
+        ({"lead": 10**9}, "No usable samples"),
         ({"fold": 2}, r"set split\.folds"),
         ({"folds": 2, "fold": 3}, "past the last"),
         ({"folds": 2, "test": 0}, "drop one"),
