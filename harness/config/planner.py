@@ -8,6 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
+from hydra.core.override_parser.types import Glob
+
 from harness.config.composer import Composer
 from harness.config.grid import Point, expand, limit_runs
 from harness.config.interpolation import has_reference, resolved
@@ -97,14 +99,9 @@ class Request:
                 limit_runs(len(methods) * len(seeds))
         planned = [(method, list(seeds)) for method, seeds in methods.values()]
         self._check_plugin_keys(points, used, [method for method, _ in planned])
-        return Plan(
-            self._workable(planned),
-            sweep,
-            self.registry,
-            self.files,
-            self.command,
-            tuple(self._notes),
-        )
+        workable, notes = self._workable(planned), tuple(self._notes)
+        any_model = any(isinstance(option, Glob) for option in self.axes.get("model", ()))
+        return Plan(workable, sweep, self.registry, self.files, self.command, notes, any_model)
 
     def _workable(self, planned: list[tuple[Method, Seeds]]) -> list[tuple[Method, Seeds]]:
         """Without the pairings that cannot work, which are refused if there is nothing else."""

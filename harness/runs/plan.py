@@ -74,6 +74,7 @@ class Plan:
     files: tuple[PluginFile, ...]
     command: list[str]
     notes: tuple[str, ...] = ()  # on what was skipped, or implied
+    any_model: bool = False  # the models came from a glob, so those that the series rules out go
 
     @property
     def is_sweep(self) -> bool:

@@ -23,6 +23,8 @@ def check(method: Method, task: Task, plan: Plan) -> int:
     model = method.model.build(plan.registry)
     if hasattr(model, "check"):
         model.check(*task.train.block.x.shape)
+    if hasattr(model, "applies") and not model.applies(task.train.block):
+        model.fit(task.train.block, task.validation.block, 0)  # which refuses, and says why
     if not (method.optimizer and (dim := _dimension(model, task))):
         return 0
     if method.loss:

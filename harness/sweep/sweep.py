@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from harness.data.task import Task
+from harness.errors import InputError
 from harness.execution import Executor
 from harness.plugin.choice import Choice
 from harness.records import BASELINES, Record, RunResult
@@ -101,16 +102,31 @@ class Sweep:
         return summary
 
     def _check_all(self) -> None:
+        refusals: dict[str, InputError] = {}
         for place in self._in_task_order():
             method = self._plan.methods[place][0]
-            task, budget = self._tasks.of(method), method.budget
-            dim = check(method, task, self._plan)
-            evaluations, cap = (budget.evaluations, budget.seconds) if budget else (0, None)
-            self._seconds[place] = expected_seconds(evaluations, len(task.train.block), dim, cap)
+            try:
+                self._seconds[place] = self._check(method)
+            except InputError as refusal:
+                if not self._plan.any_model:
+                    raise
+                refusals.setdefault(method.model.label, refusal)
+                self._places[self._tasks.key(method)].remove(place)
+        self._places = {key: places for key, places in self._places.items() if places}
+        if not self._places:
+            raise next(iter(refusals.values()))
+        self._summary.notes += [f"Skipped model={name}: {why}" for name, why in refusals.items()]
         if (untold := len(self._said) - _MOST_TASKS_DESCRIBED) > 0:
             self._observer.note(
                 f"Notes on {untold:,} more series are left out; `inspect` shows each one's."
             )
+
+    def _check(self, method: Method) -> float:
+        """Raise `InputError` if the method cannot run; return how long a run should take."""
+        task, budget = self._tasks.of(method), method.budget
+        dim = check(method, task, self._plan)
+        evaluations, cap = (budget.evaluations, budget.seconds) if budget else (0, None)
+        return expected_seconds(evaluations, len(task.train.block), dim, cap)
 
     def _in_task_order(self) -> list[int]:
         return [place for places in self._places.values() for place in places]

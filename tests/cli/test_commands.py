@@ -52,7 +52,7 @@ def test_cfg_job_prints_every_resolved_setting(harness_command):
 
 def test_list_and_version(harness_command):
     assert "hms=50 hmcr=0.85" in harness_command("list")[1]
-    assert "Harmony memory size" in harness_command("list", "optimizer=hs")[1]
+    assert "size of the harmony memory" in harness_command("list", "optimizer=hs")[1]
     assert harness_command("--version") == (0, f"optimizer-harness {harness.__version__}\n")
 
 
@@ -89,6 +89,7 @@ def test_predict_reproduces_every_models_test_forecasts_and_goes_one_step_on(
     river.to_csv("river.csv")
     swept = harness_command("data.path=river.csv", "data.lags=3", "model=glob(*)", *QUICK)
     assert swept[0] == 0 and "Verdict" in swept[1]
+    assert "Skipped model=gr4j" in swept[1] and "Skipped model=climatology" in swept[1]
     folders = list(Path("outputs/default/runs").glob("river-*"))
     assert len(folders) >= 7
     for folder in folders:
@@ -131,4 +132,4 @@ def test_a_script_without_a_main_guard_runs_twice_and_changes_no_global_state(tm
     done = subprocess.run(
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert done.stdout == "5 True\n", done.stderr
+    assert done.stdout == "6 True\n", done.stderr
