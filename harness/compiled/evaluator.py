@@ -65,6 +65,7 @@ class Kernels:
     gradient: Callable[..., int]
 
 
+CUTOFF_MARGIN = 1e-9  # so that rounding never decides whether a sum stops early
 _SEGMENTS, _SEGMENT_ROWS = 32, 4096  # a loss has at most that many, of at least that many rows
 _PARTS, _PART_ROWS = 8, 1024  # likewise for a gradient
 _PIECE = 8 * BLOCK  # rows whose outputs are held at once
@@ -115,11 +116,13 @@ class KernelEvaluator:
         self._forward = partial(call, kernels.context.address, int(self._plan.fields["scratch"]))
 
     def outputs(self, points: Floats) -> Floats:
-        points = np.ascontiguousarray(points, np.float32)
-        out = np.empty((len(points), self._n_rows + BLOCK), np.float32)
-        for w, row in zip(points, out, strict=True):
-            self._forward(w.ctypes.data, 0, self._n_rows, row.ctypes.data)
-        return out[:, : self._n_rows]
+        return np.array([self.outputs_between(w, 0, self._n_rows) for w in points])
+
+    def outputs_between(self, w: Floats, first: int, last: int) -> Floats:
+        """The outputs of a range of rows, of which the first is a multiple of BLOCK."""
+        w, out = np.ascontiguousarray(w, np.float32), np.empty(last - first + BLOCK, np.float32)
+        self._forward(w.ctypes.data, first, last, out.ctypes.data)
+        return out[: last - first]
 
     def outputs_at(self, w: Floats, rows: Rows) -> Floats:
         values = np.zeros(len(rows), np.float32)
@@ -196,7 +199,7 @@ def _sum_segments_on_threads(context: int, scorer: int, threads: int, w: int, li
 def _losses(context: int, scorer: int, points: Any, count: int, cutoff: float, out: Any) -> int:
     plan, limit = record(context, _PLAN), math.inf
     if record(scorer, SCORER).rowwise:
-        limit = cutoff * plan.n_rows * (1 + 1e-9)  # a margin, so that rounding never decides
+        limit = cutoff * plan.n_rows * (1 + CUTOFF_MARGIN)
     sums = doubles(plan.sums)
     for segment in range(plan.segments):
         for term in range(MOST_TERMS):

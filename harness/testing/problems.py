@@ -69,7 +69,7 @@ class TracedProblem(Problem):
         self.trace: list[Floats] = []
         self.batches: list[Rows] = []  # the rows of each gradient, and of each loss on some rows
 
-    def losses(self, points: Floats) -> Any:
+    def losses(self, points: Floats, cutoff: float = np.inf) -> Any:
         self.trace.extend(points.copy())
         squares = np.mean((self.evaluator.outputs(points) - self.target.observed) ** 2, axis=1)
         return np.where(np.isfinite(squares), squares, np.inf)

@@ -117,9 +117,8 @@ class Metering(Struct):
     def _losses(self, _: int, __: int, points: int, count: int, cutoff: float, out: int) -> int:
         results = _view(out, _REAL, count)
         results[:] = np.inf  # in case the model or the loss raises
-        results[:] = self.problem.losses(
-            _view(points, _SINGLE, count * self._dim).reshape(count, -1)
-        )
+        batch = _view(points, _SINGLE, count * self._dim).reshape(count, -1)
+        results[:] = self.problem.losses(batch, cutoff)
         return 0
 
     def _gradient(self, _: int, __: int, w: int, rows: int, count: int, out: int) -> float:

@@ -7,7 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.compiled.scorer import Scorer
+from harness.compiled.evaluator import CUTOFF_MARGIN, KernelEvaluator
+from harness.compiled.scorer import BLOCK, Scorer
 from harness.errors import InputError
 from harness.plugin.losses import is_compiled
 from harness.training.target import ALL, Target, Vector
@@ -16,6 +17,8 @@ Floats, Rows = NDArray[np.float32], NDArray[np.int64]
 
 # Of a parameter's range. Smaller steps drown in float32 rounding, and larger ones in curvature.
 DIFFERENCE_STEP = 1e-3
+# Multiply-adds between two looks at the cutoff, each of which costs a call of a NumPy loss.
+_WORK_PER_CHECK = 16_000_000
 
 
 class Space(Protocol):
@@ -76,6 +79,9 @@ class Problem:
         self.full_batch = not self.differentiable or not getattr(target.loss, "rowwise", False)
         self.compiled = evaluator.compiled and is_compiled(target.loss)
         self._scorer: Scorer | None = None
+        self._cutoff_rows = self.n_rows
+        if isinstance(evaluator, KernelEvaluator) and not self.full_batch:
+            self._cutoff_rows = BLOCK * math.ceil(_WORK_PER_CHECK / space.dim / BLOCK)
 
     def gradient_price(self, gradient_cost: float) -> float:
         """The passes that a gradient or a Jacobian over all rows is charged."""
@@ -112,7 +118,10 @@ class Problem:
         with np.errstate(all="ignore"):
             return self.target.value(self.evaluator.outputs(w[None])[0])
 
-    def losses(self, points: Floats) -> list[float]:
+    def losses(self, points: Floats, cutoff: float = math.inf) -> list[float]:
+        """The loss of each point, which may be infinity if it is above `cutoff`."""
+        if cutoff < math.inf and self._cutoff_rows < self.n_rows:
+            return [self._loss_in_pieces(w, cutoff) for w in points]
         return [self.target.value(outputs) for outputs in self.evaluator.outputs(points)]
 
     def loss_on(self, w: Floats, rows: Rows) -> float:
@@ -150,6 +159,18 @@ class Problem:
         if (factors != 1).any():
             slopes *= factors.astype(np.float32)[:, None]
         return self.target.residuals(outputs, rows), slopes
+
+    def _loss_in_pieces(self, w: Floats, cutoff: float) -> float:
+        evaluator: Any = self.evaluator
+        pieces, total = [], 0.0
+        for first in range(0, self.n_rows, self._cutoff_rows):
+            last = min(first + self._cutoff_rows, self.n_rows)
+            pieces.append(evaluator.outputs_between(w, first, last))
+            if last < self.n_rows:
+                total += (last - first) * self.target.value(pieces[-1], slice(first, last))
+                if total > cutoff * self.n_rows * (1 + CUTOFF_MARGIN):
+                    return math.inf
+        return self.target.value(np.concatenate(pieces))
 
     def _gradient_by_differences(self, w: Floats) -> tuple[float, Vector]:
         moved, steps = self._moved_outputs(w)

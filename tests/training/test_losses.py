@@ -253,3 +253,23 @@ def test_pairings_that_cannot_work_are_named_even_inside_a_hybrid(preset, model)
     assert not mismatch(model, squares, preset("loss", "peak"))
     hybrid = replace(preset("optimizer", "hs_adam"), first=Method(), second=squares)
     assert "only squared errors" in mismatch(model, hybrid, preset("loss", "kge"))
+
+
+def test_a_plain_rowwise_loss_stops_early_on_a_large_problem(make_block, preset):
+    seen = []
+
+    class Counting(Pinball):
+        def value(self, observed, predicted):
+            seen.append(len(observed))
+            return super().value(observed, predicted)
+
+    def compare(objective, rng):
+        w = objective.initial(1)[0]
+        exact = objective.loss(w)
+        assert objective.loss(w, cutoff=exact) == exact
+        seen.clear()
+        assert objective.loss(w + 1, cutoff=exact) == np.inf
+        assert 0 < min(seen) < 6000
+
+    wide = preset("model", "mlp", hidden=[400])
+    assert run(compare, wide, make_block(12_000), Counting()).details["evaluations"] == 3
