@@ -1,69 +1,70 @@
-"""How often the verdict errs, and how long a report takes: python benchmarks/report.py"""
+"""How often the verdicts err, in simulation: python benchmarks/report.py [forecasts|optimizers]"""
 
 import sys
-import tempfile
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
-from simulated import Basin, equal_methods, equal_methods_with_habits, standing_of, store
+from simulated import Basin, equal_habits, equal_methods, standing_of
 
-from harness.report.figures.single import draw_run
-from harness.report.page import write_report
+from harness.report.stats.problems import find_problems
+from harness.report.stats.races import run_races
 
 TRIALS = 1000
+SEEDS = 6
 
 
-def error_rates() -> None:
-    def planted(share: float) -> Callable[[int], Basin]:
-        return lambda trial: Basin(seed=trial).add("a", 2 * (1 - share)).add("b", 2)
+def planted(trial: int, share: float, n_test: int = 400) -> Basin:
+    """One method's errors are smaller by `share`, and each keeps its errors at every seed."""
+    basin = Basin(n_test=n_test, seed=trial)
+    return basin.add_habit("a", 2 * (1 - share), SEEDS).add_habit("b", 2, SEEDS)
 
+
+def forecasts() -> None:
+    equal = partial(equal_habits, seeds=SEEDS)
     scenarios: dict[str, Callable[[int], Basin]] = {
-        "2 equal methods": equal_methods,
-        "5 equal methods": lambda trial: equal_methods(trial, methods=5),
-        "2 equal methods, each with its own habits": equal_methods_with_habits,
-        "RMSE 10% lower": planted(0.1),
-        "RMSE 20% lower": planted(0.2),
+        "Equal, with new errors at each seed": partial(equal_methods, seeds=SEEDS),
+        "Equal, autocorrelation 0.7": equal,
+        "Equal, 0.95": partial(equal, decay=0.95),
+        "Equal, 0.99": partial(equal, decay=0.99),
+        "Equal, 0.95, with a common bias": partial(equal, decay=0.95, bias=2),
+        "Equal, 0.9, 72 samples": partial(equal, decay=0.9, n_test=72),
+        "Equal, 0.7, 1,500 samples": partial(equal, n_test=1500),
+        "Equal, 0.95, 1,500 samples": partial(equal, decay=0.95, n_test=1500),
+        "Equal, 0.95, 2 folds": partial(equal, decay=0.95, folds=2),
+        "Equal, 0.7, 4 folds": partial(equal, folds=4),
+        "Equal, 0.95, 4 folds": partial(equal, decay=0.95, folds=4),
+        "Equal, 0.7, 4 folds, each fit 30% lucky": partial(equal, folds=4, luck=0.3),
+        "RMSE 20% lower": partial(planted, share=0.2),
+        "RMSE 40% lower": partial(planted, share=0.4),
+        "RMSE 20% lower, 1,500 samples": partial(planted, share=0.2, n_test=1500),
     }
-    print(f"{'10 seeds, 400 test samples':45}{'a winner':>10}{'by seeds alone':>16}")
+    print("| Truth | Names a winner | A test over seeds alone would |\n| --- | --- | --- |")
     for name, simulate in scenarios.items():
-        standings = [standing_of(simulate(trial)) for trial in range(TRIALS)]
-        named = sum(standing.winner is not None for standing in standings)
-        naive = sum(all(duel.p <= 0.05 for duel in standing.of_leader) for standing in standings)
-        print(f"{name:45}{named / TRIALS:10.1%}{naive / TRIALS:16.1%}")
+        duels = [standing_of(simulate(trial)).among[0] for trial in range(TRIALS)]
+        named = sum(duel.ruling == "better" for duel in duels) / TRIALS
+        by_seeds = sum(duel.p <= 0.05 for duel in duels) / TRIALS
+        print(f"| {name} | {named:.1%} | {by_seeds:.1%} |", flush=True)
 
 
-def timed(name: str, tasks: int, methods: int, seeds: int, samples: int = 730) -> None:
-    basins = [Basin(f"river{task}", samples, step="m").add_baselines() for task in range(tasks)]
-    for basin in basins:
-        for method in range(methods):
-            basin.add(f"o{method}", 1.5 + 2 * method / methods, seeds)
-    with tempfile.TemporaryDirectory() as folder:
-        study, records = store(Path(folder), *basins)
-        start = time.perf_counter()
-        size = write_report(study, records).path.stat().st_size
-        built = time.perf_counter()
-        write_report(study, records)
-        reused = time.perf_counter()
-        draw_run(study, records[-1])
-        drawn = time.perf_counter()
-    print(f"{name:45}{built - start:8.1f}{size / 1e6:8.1f}{reused - built:8.2f}", end="")
-    print(f"{drawn - reused:10.2f}")
-
-
-def times() -> None:
-    print(f"{'':45}{'built s':>8}{'MB':>8}{'again s':>8}{'one run s':>10}")
-    timed("8 methods x 10 seeds", 1, 8, 10)
-    timed("25 methods x 80 seeds", 1, 25, 80)
-    timed("2,000 methods x 1 seed", 1, 2000, 1)
-    timed("20 tasks x 10 methods x 10 seeds", 20, 10, 10)
-    timed("5 tasks x 40 methods x 10 seeds", 5, 40, 10)
-    timed("8 methods x 10 seeds, 140,000 test samples", 1, 8, 10, 140_000)
+def optimizers() -> None:
+    print('| Truth | Seeds | Says "optimizes best" | The interval excludes 1 |')
+    print("| --- | --- | --- | --- |")
+    for name, slowness in (("Equal", 1), ("One is 1.5 times as fast", 1.5)):
+        for seeds in (5, 10):
+            races = []
+            for trial in range(TRIALS):
+                basin = Basin(n_test=2, seed=trial)
+                basin.add_descent("a", 1, seeds).add_descent("b", slowness, seeds)
+                races += run_races(*find_problems(basin.records))
+            named = sum(race.ruling == "better" for race in races) / TRIALS
+            clear = sum(race.ratios["evaluations"].is_clear for race in races) / TRIALS
+            print(f"| {name} | {seeds} | {named:.1%} | {clear:.1%} |", flush=True)
 
 
 if __name__ == "__main__":
-    for part in (times, error_rates):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    for table in (forecasts, optimizers):
+        if table.__name__ in sys.argv or len(sys.argv) == 1:
+            table()

@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 from simulated import Basin
 
 from harness.metrics import METRICS, score
+from harness.metrics.formulas import Observations, Scores
 from harness.report.stats import significance
-from harness.report.stats.bootstrap import BlockBootstrap, median_interval
 from harness.report.stats.criterion import quantiles
+from harness.report.stats.period import Resamples, memory
+from harness.report.stats.ranking import Contest, rank
+from harness.report.stats.significance import median_interval
 
 
 def test_mann_whitney_and_effect_size_on_hollander_and_wolfes_permeability():
@@ -21,7 +25,7 @@ def test_mann_whitney_and_effect_size_on_hollander_and_wolfes_permeability():
 def test_wilcoxon_on_hollander_and_wolfes_depression_scale():
     first = np.array([1.83, 0.50, 1.62, 2.48, 1.68, 1.88, 1.55, 3.06, 1.30])
     second = np.array([0.878, 0.647, 0.598, 2.05, 1.06, 1.29, 1.06, 3.14, 1.29])
-    assert significance.wilcoxon(first, second) == pytest.approx(2 * 0.01953, abs=1e-5)
+    assert significance.wilcoxon(first - second) == pytest.approx(2 * 0.01953, abs=1e-5)
 
 
 def test_friedman_on_hollander_and_wolfes_rounding_times():
@@ -63,13 +67,41 @@ def test_median_interval_agrees_with_scipy():
 @pytest.mark.parametrize("metric", METRICS)
 def test_block_scores_equal_the_metric_on_the_resampled_rows(metric):
     basin = Basin(n_test=103)
-    observed, predicted, steps = basin.observed, basin.observed + 2 * basin.errors(), np.arange(103)
-    whole = score(observed, predicted, basin.previous, steps, 100)[metric]
-    bootstrap = BlockBootstrap(observed)
-    blocks = np.split(steps, bootstrap.starts[1:])
-    naive_rmse = np.sqrt(np.mean((basin.previous - observed) ** 2))
-    draws = bootstrap.scores(metric, predicted, whole)
-    for counts, draw in zip(bootstrap.counts[:20].astype(int), draws, strict=False):
+    observed, previous = basin.observed, basin.previous
+    predicted = observed + 2 * np.array([basin.errors(), basin.errors()])
+    steps = np.arange(103) ** 2  # with gaps, so that steps are not rows
+    resamples = Resamples((0, 9, 30, 31, 55, 80), 103)
+    draws = Scores(Observations(observed, previous, steps, 100, 20, 9), predicted, resamples)[
+        metric
+    ]
+    blocks = np.split(np.arange(103), resamples.starts[1:])
+    # The offset of log_nse is the whole period's, in every resample.
+    tolerance = 1e-2 if metric == "log_nse" else 1e-9
+    for counts, draw in zip(resamples.counts[:12].astype(int), draws[1], strict=False):
         rows = np.concatenate([np.tile(*pair) for pair in zip(blocks, counts, strict=True)])
-        expected = score(observed[rows], predicted[rows], observed[rows] + naive_rmse, rows, 100)
-        assert draw == pytest.approx(expected[metric])
+        expected = score(
+            observed[rows], predicted[1, rows], previous[rows], steps[rows], 100, 20, 9
+        )
+        assert draw == pytest.approx(expected[metric], rel=tolerance, nan_ok=True)
+
+
+@pytest.mark.parametrize(("decay", "size"), [(0, 3000), (0.8, 4000), (0.99, 200_000)])
+def test_memory_is_the_integrated_autocorrelation_time(decay, size):
+    series = lfilter([1], [1, -decay], np.random.default_rng(0).standard_normal(size))
+    assert 0.8 < memory(series) * (1 - decay) / (1 + decay) < 1.8  # it errs on the long side
+
+
+def test_the_critical_difference_is_demsars():
+    # Demšar (2006), section 3.2.2: four classifiers on 14 data sets.
+    assert significance.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+
+
+def test_ranks_by_pairs_are_the_usual_mean_ranks():
+    merits = np.random.default_rng(0).integers(0, 4, (30, 4)) + np.array([0, 0, 0.0, 9])
+    ranking = rank(
+        [Contest(k, list("abcd"), row[:, None] - row) for k, row in enumerate(merits)], ""
+    )
+    expected = dict(zip("abcd", stats.rankdata(-merits, axis=1).mean(axis=0), strict=True))
+    assert ranking.mean_ranks == pytest.approx(expected)
+    assert ranking.friedman_p == pytest.approx(stats.friedmanchisquare(*merits.T).pvalue)
+    assert [sorted(clique) for clique in ranking.cliques] == [["a", "b", "c"]]

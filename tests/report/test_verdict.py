@@ -1,49 +1,83 @@
+"""Which forecasts better."""
+
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
-from simulated import Basin, equal_methods, equal_methods_with_habits, standing_of
+from simulated import BUDGET, Basin, equal_habits, findings_of, in_memory, standing_of
 
 from harness.metrics import METRICS
-from harness.report.stats.across import judge_across
-from harness.report.stats.comparisons import compare
-from harness.report.stats.criterion import Criterion
-from harness.report.text.verdict import overall_verdict, run_to_forecast_with, study_verdict
+from harness.records import EarlierRuns
+from harness.report.findings import analyse
+from harness.report.stats.across import AcrossTasks
+from harness.report.stats.comparisons import Comparison
+from harness.report.stats.swept import SweptSetting
 
 
-def verdict(basin, metric="nse"):
-    return " ".join(study_verdict([standing_of(basin, metric)], []))
+def verdict(*basins, metric="nse"):
+    return " ".join(findings_of(*basins, metric=metric).verdict)
 
 
-def across(basins):
-    records = [record for basin in basins for record in basin.records]
-    (overall,) = judge_across(compare(records, Criterion("nse")))
-    return overall, " ".join(overall_verdict(overall))
+def sections(kind, *basins, metric="nse"):
+    found = findings_of(*basins, metric=metric).sections
+    return [section for section in found if isinstance(section.subject, kind)]
 
 
-def test_equal_methods_seldom_give_a_winner():
-    winners = [standing_of(equal_methods(trial, seeds=6)).winner for trial in range(150)]
-    assert sum(map(bool, winners)) <= 0.05 * 150
+def in_full(basin, metric="nse"):
+    (section,) = sections(Comparison, basin, metric=metric)
+    return " ".join(section.verdict)
 
 
-def test_the_luck_of_one_test_period_is_no_win():
-    standings = [standing_of(equal_methods_with_habits(trial, seeds=6)) for trial in range(150)]
-    assert sum(standing.among[0].p <= 0.05 for standing in standings) > 120
-    assert sum(bool(standing.winner) for standing in standings) <= 0.05 * 150
+def table(basin, name):
+    (section,) = sections(Comparison, basin)
+    return next(each for each in section.tables if each.name == name)
 
 
-@pytest.mark.parametrize("metric", ["nse", "rmse", "kge", "mae_scaled", "skill"])
+def nse(observed, predicted):
+    return 1 - np.mean((predicted - observed) ** 2) / np.var(observed)
+
+
+@pytest.mark.parametrize(
+    "river", [{"decay": 0.95}, {"decay": 0.99}, {"decay": 0.9, "folds": 4, "luck": 0.2}]
+)
+def test_the_luck_of_a_test_period_is_no_win_when_errors_persist(river):
+    duels = [standing_of(equal_habits(trial, seeds=4, **river)).among[0] for trial in range(80)]
+    assert sum(duel.p <= 0.05 for duel in duels) > 65
+    assert sum(duel.ruling == "better" for duel in duels) <= 0.05 * 80
+
+
+def test_every_seed_may_win_where_the_period_cannot_confirm_it():
+    assert "with every seed, but the test period cannot confirm it" in verdict(equal_habits(0))
+
+
+@pytest.mark.parametrize("metric", ["nse", "rmse", "kge", "mae_scaled", "skill", "log_nse"])
 def test_a_planted_winner_is_found(metric):
-    text = verdict(Basin().add("a", 4).add("b", 1).add("c", 4).add_baselines(2.5), metric)
-    assert "mlp + b wins" in text
-    assert METRICS[metric].label in text
-    assert "is beaten by mlp + b" in text
+    text = in_full(Basin().add("a", 4).add("b", 1).add("c", 4).add_baselines(2.5), metric)
+    assert text.startswith(f"b wins, with a median test {METRICS[metric].label} of")
+    assert "The best baseline is linear regression" in text
+    assert "b beats it" in text
 
 
-def test_rivals_that_cannot_be_told_apart_are_named():
-    text = verdict(Basin().add("a", 2).add("b", 2).add("c", 5))
-    assert "cannot be told apart from mlp + " in text
-    assert "It beats mlp + c." in text
+def test_rivals_that_cannot_be_told_apart_are_named_and_the_leaderboard_says_who_beats_whom():
+    basin = Basin().add("a", 2).add("b", 2).add("c", 5)
+    assert ", but not significantly; it beats c." in verdict(basin)
+    assert [row["Beats"] for row in table(basin, "leaderboard").rows] == ["c", "c", ""]
+
+
+def test_a_defeat_by_a_baseline_is_the_headline():
+    findings = findings_of(Basin().add("a", 2).add("b", 4).add_baselines(0.5))
+    headline, no_skill, advice = findings.answer[1:]
+    assert headline.startswith("Forecasts of river: Linear regression, the best baseline, is ahead")
+    assert "is defeated by it. Among the methods, it beats b." in headline
+    assert "no skill at this lead" in no_skill
+    assert advice == "Forecast with linear regression: it has the best validation RMSE."
+
+
+def test_climatology_can_be_the_best_baseline():
+    basin = Basin().add("a", 1).add_baselines().add("", 2, [None], model="climatology")
+    assert "The best baseline is climatology" in verdict(basin)
+    assert "no skill" not in verdict(basin)
 
 
 @pytest.mark.parametrize(("methods", "needed"), [(2, 4), (3, 5), (8, 7)])
@@ -53,12 +87,11 @@ def test_the_seeds_needed_are_the_fewest_that_can_win(methods, needed):
         basin = Basin()
         for method in range(methods):
             basin.add(f"o{method}", 0.01 * 2.2**method, seeds)
-        return verdict(basin)
+        return in_full(basin)
 
     for seeds in (1, needed - 1):
-        assert f"too few seeds to test that: it takes at least seeds={needed}." in sweep(seeds)
-    assert "told apart" not in sweep(needed - 1)
-    assert "mlp + o0 wins" in sweep(needed)
+        assert f"but it takes at least seeds={needed} to test that." in sweep(seeds)
+    assert sweep(needed).startswith("o0 wins")
 
 
 def test_a_seedless_model_is_one_number_and_not_a_sample():
@@ -77,80 +110,43 @@ def test_a_seedless_model_is_one_number_and_not_a_sample():
 def test_runs_that_did_not_learn_count_against_their_method(status):
     basin = Basin().add("steady", 3).add("flaky", 1, range(4))
     basin.add("flaky", 1, range(4, 10), status=status)
-    steady, flaky = standing_of(basin).comparison.entries
-    assert (steady.label, flaky.median_merit) == ("mlp + steady", -math.inf)
-    assert f"mlp + flaky (6 {status})" in verdict(basin)
+    steady, flaky = standing_of(basin).comparison.methods
+    assert (steady.label, flaky.median_merit) == ("steady", -math.inf)
+    assert f"flaky (6 {status})" in verdict(basin)
 
 
 def test_runs_cut_short_are_left_out():
     text = verdict(Basin().add("a", 2).add("b", 4).add("slow", 1, stop="seconds"))
-    assert "mlp + a wins" in text
-    assert "cut them short: 10 runs of mlp + slow" in text
+    assert "a wins" in text
+    assert "cut them short: 10 runs of slow" in text
 
 
-def test_counting_epochs_gets_no_verdict():
-    epochs = {"budget.gradient_cost": 1.0}
-    text = verdict(Basin().add("a", 1, settings=epochs).add("b", 4, settings=epochs))
-    assert "unequal cost: no verdict" in text
-    assert "mlp + a" not in text
+@pytest.mark.parametrize("cost", [1.0, 2.0, 2.99, 0.01])
+def test_any_gradient_cost_below_the_default_gets_no_verdict(cost):
+    cheap = {"budget.gradient_cost": cost}
+    basin = Basin().add("one", 1, settings=cheap).add("two", 4, settings=cheap)
+    (line,) = findings_of(basin).verdict
+    assert "No verdict, as the cost is unequal" in line
+    assert "unequal cost" in table(basin, "leaderboard").caption
 
 
-def test_a_short_test_period_is_no_tie():
-    assert "test period is too short" in verdict(Basin(n_test=15).add("a", 1).add("b", 4))
-
-
-def test_budgets_are_compared_apart_and_seedless_models_join_each():
-    basin = Basin().add("a", seeds=2).add("a", seeds=3, settings={"budget.evaluations": 50})
-    comparisons = compare(basin.add_baselines().records, Criterion("nse"))
-    assert [(c.title, len(c.runs)) for c in comparisons] == [
-        ("river, 50 evaluations", 5),
-        ("river, 1,000 evaluations", 4),
-    ]
-
-
-def test_a_seed_that_ran_twice_counts_once():
-    assert standing_of(Basin().add("a", seeds=[0, 1, 1])).comparison.entries[0].seeds == 2
-
-
-def test_the_run_to_forecast_with_is_chosen_on_validation():
-    records = Basin().add("a", 1).add("b", 4).records
-    records[-1] = replace(records[-1], scores=records[-1].scores | {"validation_nse": 0.9999})
-    assert run_to_forecast_with(compare(records, Criterion("nse"))[0]) is records[-1]
-    assert "no validation block" in verdict(Basin().add("a", n_validation=0))
-
-
-def test_synthetic_is_in_every_sentence_and_persistence_owns_up():
-    basin = Basin(synthetic=True, cut={"data.autoregressive": False}).add("a").add_baselines()
-    sentences = study_verdict([standing_of(basin)], [])
-    assert all("synthetic" in sentence for sentence in sentences)
-    assert "knows the target's past as the models do not" in sentences[1]
-
-
-def test_tuning_has_its_cost_stated():
-    tuning = {"trials": 5, "evaluations": 5000, "seconds": 1.5, "chosen": []}
-    text = verdict(Basin().add("a", tuning=tuning).add("b", tuning=tuning))
-    assert "Tuning cost 10 trials, 10,000 evaluations and 3.000 s in all." in text
-
-
-def two_methods(name, **options):
-    return Basin(name, **options).add("a", 1, 3).add("b", 2, 3)
-
-
-def test_six_series_are_the_fewest_that_can_give_a_winner():
-    assert "that takes at least 6" in across([two_methods(name) for name in "uvwxy"])[1]
-    overall, text = across([two_methods(name) for name in "uvwxyz"])
-    assert overall.among[0].p == pytest.approx(2 / 2**6)
-    assert overall.mean_ranks == {"mlp + a": 1, "mlp + b": 2}
-    assert "mlp + a wins" in text
-
-
-def test_cuts_of_one_series_are_one_dataset():
-    cuts = [two_methods("u", cut={"data.lead": lead}) for lead in range(1, 8)]
-    assert "not independent" in across(cuts)[1]
-    overall, text = across([*cuts, two_methods("v")])
-    assert overall.series == 2
-    assert "8 tasks on 2 series" in text
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", ["nse", "skill", "kge", "peak_timing", "flood_csi"])
+def test_a_score_without_meaning_gives_no_verdict(metric):
+    basin = Basin()
+    basin.observed = basin.previous = np.full(400, 0.1)
+    text = verdict(basin.add("a", 1).add("b", 4).add_baselines(), metric=metric)
+    assert "is undefined on this period" in text
     assert "wins" not in text
+
+
+def test_one_flood_confirms_no_flood_score():
+    basin = Basin()
+    basin.observed = np.where(np.arange(400) // 5 == 41, 50.0, 10.0)
+    for seed in range(10):
+        basin.add_run("mlp", "a", seed, basin.observed, BUDGET)
+        basin.add_run("mlp", "b", seed, np.minimum(basin.observed, 20), BUDGET)
+    assert standing_of(basin, "flood_csi").among[0].ruling == "not confirmed by the period"
 
 
 def test_a_lead_that_one_flood_magnifies_still_counts():
@@ -158,14 +154,210 @@ def test_a_lead_that_one_flood_magnifies_still_counts():
     for seed in range(10):
         predicted = basin.observed + 4 * basin.errors()
         predicted[200] += 500
-        basin.add_run("mlp", "wild", seed, predicted)
-    assert "mlp + a wins" in verdict(basin)
+        basin.add_run("mlp", "wild", seed, predicted, BUDGET)
+    assert "a wins" in verdict(basin)
 
 
-def test_many_comparisons_get_a_line_each():
-    basins = [Basin(name).add("a", 1, 7).add("b", 2, 7).add_baselines(0.5) for name in "uvw"]
-    lines = study_verdict([standing_of(basin) for basin in basins], [])
-    assert [line[0] for line in lines] == ["u", "v", "w"]
-    assert "mlp + a wins" in lines[0]
-    assert "Persistence is beaten; linear regression is not significantly beaten." in lines[0]
-    assert f"Forecast with run {basins[0].records[-1].run}." in lines[0]
+def test_a_short_test_period_is_no_tie():
+    assert "test period is too short" in verdict(Basin(n_test=15).add("a", 1).add("b", 4))
+
+
+def test_without_a_test_block_there_is_advice_and_no_verdict_on_skill():
+    findings = findings_of(Basin().add("a", 1, n_test=0).add("b", 4, n_test=0))
+    assert "No verdict on skill" in findings.answer[1]
+    assert findings.answer[2].startswith("Forecast with mlp + a, as the mean of its 10 seeds")
+
+
+def test_budgets_are_compared_apart_and_seedless_models_join_each():
+    basin = Basin().add("a", seeds=2).add("a", seeds=3, settings={"budget.evaluations": 50})
+    found = sections(Comparison, basin.add_baselines())
+    assert [(section.title, len(section.subject.runs)) for section in found] == [
+        ("river, 50 evaluations", 5),
+        ("river, 1,000 evaluations", 4),
+    ]
+
+
+def test_a_conceptual_model_meets_a_network_that_had_another_budget():
+    basin = Basin().add("adam", 3, model="lstm", settings={"budget.evaluations": 50})
+    basin.add("dds", 1, model="gr4j", recipe=replace(basin.task.recipe, forcing={"rain": "P"}))
+    assert "gr4j + dds wins" in verdict(basin)
+    assert "The budget of gr4j + dds was 1,000 evaluations" in verdict(basin)
+
+
+def test_a_seed_that_ran_twice_counts_once():
+    assert standing_of(Basin().add("a", seeds=[0, 1, 1])).comparison.methods[0].n_seeds == 2
+
+
+def test_methods_with_other_lags_meet_on_the_samples_that_they_share():
+    basin = Basin()
+    for seed in range(6):  # the better method, but for the samples that the other is spared
+        error = np.where(np.arange(400) < 100, 9, 1) * basin.errors()
+        basin.add_run("mlp", "adam", seed, basin.observed + error, BUDGET)
+    basin.part(slice(100, None), {"data.lags": 30}).add("adam", 2, 6, model="lstm")
+    (duel,) = standing_of(basin).among
+    assert (duel.first.label, duel.n_samples, duel.ruling) == ("mlp (lags=1)", 300, "better")
+    assert duel.first.median < duel.second.median
+    shared = [nse(basin.observed[100:], result.predicted[100:]) for result in basin.results[:6]]
+    assert duel.merits[0] == pytest.approx(np.median(shared))
+
+
+@pytest.mark.parametrize("cut", [{"data.known": ["P"]}, {"data.autoregressive": False}])
+def test_knowing_more_or_less_is_a_task_of_its_own(cut):
+    basins = Basin().add("a", seeds=1), Basin(cut=cut).add("a", seeds=1)
+    assert len(sections(Comparison, *basins)) == 2
+    assert ("perfect foresight of P" in verdict(*basins)) == ("data.known" in cut)
+
+
+def test_folds_have_one_pooled_verdict_and_a_score_for_each_period():
+    basin = Basin(n_test=800)
+    for part in basin.folds(4):
+        part.add("a", 1, 7).add_baselines(2.5)
+    text = in_full(basin)
+    assert "median test NSE over 4 periods" in text
+    assert "a beats it" in text
+    assert "ahead of linear regression in 4 of 4 test periods" in text
+    linear = [result for result in basin.results if result.record.model == "linear"]
+    row = next(row for row in table(basin, "periods").rows if row["Method"] == "linear")
+    pooled = nse(basin.observed, np.concatenate([result.predicted for result in linear]))
+    expected = [*(result.record.scores["test_nse"] for result in linear), pooled]
+    assert list(row.values())[1:] == pytest.approx(expected)
+
+
+def test_a_seed_that_fails_on_one_fold_has_failed():
+    basin = Basin()
+    first, second = basin.folds(2)
+    first.add("a", seeds=3)
+    second.add("a", seeds=2).add("a", seeds=[2], status="failed")
+    (method,) = standing_of(basin).comparison.methods
+    assert np.isnan(method.scores).tolist() == [False, False, True]
+
+
+def test_the_recommendation_is_chosen_on_validation_and_scored_as_an_ensemble():
+    basin = Basin(cut={"data.path": ["/data/my river.csv"]}).add("a", 1).add("b", 4)
+    for result in basin.results[10:]:
+        result.record.scores["validation_rmse"] = 0.1
+    findings = findings_of(basin)
+    assert findings.answer[-1].startswith("Forecast with mlp + b, as the mean of its 10 seeds")
+    command = "python -m harness predict study=simulated 'data.path=/data/my river.csv'"
+    assert findings.command == command
+    (row,) = table(basin, "ensemble").rows
+    mean = np.mean([result.predicted for result in basin.results[10:]], axis=0)
+    assert row["Test NSE"] == pytest.approx(nse(basin.observed, mean))
+    assert 85 < row["Inside the band (%)"] < 97
+    outside = np.sum(basin.observed > 40)
+    assert f"In {outside} of a's 400 test forecasts an input lies outside" in in_full(basin)
+
+
+def test_synthetic_is_in_every_line_and_persistence_owns_up():
+    basin = Basin(synthetic=True, cut={"data.autoregressive": False}).add("a").add("b").add("c")
+    *lines, _advice, _command = findings_of(basin.add_baselines(1)).verdict
+    assert all("synthetic" in line for line in lines)
+    assert "knows the target's past as the models do not" in in_full(basin)
+
+
+def test_tuning_has_its_cost_and_its_gain_stated():
+    tuning = {"trials": 5, "evaluations": 5000, "seconds": 1.5, "chosen": ["optimizer.lr"]}
+    tuning |= {"on": "train", "default_loss": 0.5}
+    basin = Basin().add("a", tuning=tuning | {"best_loss": 0.4})
+    basin.add("b", tuning=tuning | {"best_loss": 0.1})
+    assert (
+        "Tuning cost 10 trials, 10,000 evaluations and 3.000 s in all. It lowered the training "
+        "loss by 80% for b (tuned) and 20% for a (tuned)."
+    ) in verdict(basin)
+    assert sorted(row["Gain (%)"] for row in table(basin, "tuning").rows) == pytest.approx([20, 80])
+
+
+def two_methods(name, **options):
+    return Basin(name, 100, **options).add("a", 1, 3).add("b", 2, 3)
+
+
+def test_six_series_are_the_fewest_that_can_give_a_winner():
+    (five,) = sections(AcrossTasks, *map(two_methods, "uvwxy"))
+    assert "It takes at least 6 series to test that." in five.verdict[0]
+    (six,) = sections(AcrossTasks, *map(two_methods, "uvwxyz"))
+    assert six.subject.ranking.among[0].p == pytest.approx(2 / 2**6)
+    assert six.subject.ranking.mean_ranks == {"a": 1, "b": 2}
+    assert six.verdict[0].startswith("a wins")
+
+
+def test_overlapping_cuts_of_one_record_count_once():
+    cuts = [
+        two_methods("u", cut={"data.start": day}, series=day, sketch=[1, 2, 3]) for day in "123456"
+    ]
+    assert "6 tasks on 1 series" in verdict(*cuts)
+    assert "not independent" in verdict(*cuts)
+    (across,) = sections(AcrossTasks, *cuts, two_methods("v", sketch=[7, 8, 9]))
+    assert across.title.startswith("Across 7 tasks on 2 series")
+    assert "wins" not in across.verdict[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [
+        ("uv", "Linear regression, the best baseline, is ahead of a, the best method, on 2 of 2"),
+        ("stuvwxyz", "Linear regression, the best baseline, defeats a, the best method"),
+    ],
+)
+def test_the_headline_across_tasks_places_the_best_baseline(names, words):
+    (across,) = sections(AcrossTasks, *(two_methods(name).add_baselines(0.3) for name in names))
+    assert across.verdict[0].startswith(words)
+
+
+def test_tasks_come_in_natural_order_and_a_swept_setting_gets_its_lines():
+    basins = [
+        Basin(n_test=100, cut={"data.lead": lead}).add("a", lead, 3).add_baselines(5)
+        for lead in (12, 1, 3)
+    ]
+    titles = [section.subject.task for section in sections(Comparison, *basins)]
+    assert titles == ["river, lead 1", "river, lead 3", "river, lead 12"]
+    (swept,) = sections(SweptSetting, *basins)
+    line = swept.subject.lines["mlp + a"]
+    assert [point.value for point in line] == [1, 3, 12]
+    assert line[2].median == np.median([run.scores["test_nse"] for run in basins[0].records[:3]])
+    assert "mlp + a at lead 1 and persistence at leads 3 and 12." in verdict(*basins)
+
+
+def test_a_budget_sweep_draws_the_baselines_level():
+    basin = Basin(n_test=100).add_baselines()
+    for evaluations in (10, 1000):
+        basin.add("a", seeds=2, settings={"budget.evaluations": evaluations})
+    (swept,) = sections(SweptSetting, basin)
+    assert swept.subject.log
+    assert len({point.median for point in swept.subject.lines["linear"]}) == 1
+
+
+def test_many_files_get_a_short_verdict():
+    basins = [Basin(f"r{n}", 20).add("a", 1, 1).add("b", 3, 1).add_baselines() for n in range(30)]
+    assert len(findings_of(*basins).verdict) <= 6
+
+
+def test_earlier_runs_have_their_own_verdict_and_meet_no_current_run():
+    old = Basin().add("a", 1).add("b", 4)
+    new = Basin(seed=1, series="longer").add("c", 2)
+    study, _ = in_memory(old, new)
+    earlier = EarlierRuns(old.records, "an earlier version of river", ["python -m harness x=1"])
+    findings = analyse(study, new.records, "nse", [earlier])
+    assert "wins" not in " ".join(findings.verdict)
+    text = " ".join(
+        line for s in findings.sections if s.question == "earlier" for line in s.verdict
+    )
+    assert "a wins" in text
+    assert "To bring them up to date: python -m harness x=1" in text
+    assert "recommended" not in text
+    prefixes = [section.prefix for section in findings.sections]
+    assert len(set(prefixes)) == len(prefixes)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: Basin(n_test=1).add("hs", seeds=1), "undefined"),
+        (lambda: Basin().add("hs", seeds=2, status="failed"), "no method gave a usable test NSE"),
+        (lambda: Basin().add("hs", seeds=2, stop="seconds"), "every run was cut short"),
+        (lambda: Basin().add_baselines(), "there are only baselines"),
+        (lambda: Basin().add("a").add("b", status="failed").add("c", status="failed"), "a wins"),
+    ],
+)
+def test_odd_studies(make, words):
+    assert words in verdict(make())

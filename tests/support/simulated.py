@@ -4,6 +4,7 @@ import copy
 import re
 import zlib
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -70,6 +71,7 @@ class Basin:
     def part(self, rows, cut, **facts):
         """The basin on some of its samples, as other lags or a fold give. Its runs count here."""
         other = copy.copy(self)
+        vars(other).pop("task", None)
         for name in ("observed", "previous", "rain", "time"):
             setattr(other, name, getattr(self, name)[rows])
         other.settings, other.facts = self.settings | cut, replace(self.facts, **facts)
@@ -87,7 +89,7 @@ class Basin:
             for fold, rows in enumerate(all_rows, start=1)
         ]
 
-    @property
+    @cached_property
     def task(self):
         settings, size = self.settings, len(self.time)
         recipe = replace(
@@ -121,6 +123,18 @@ class Basin:
         habit = self.observed + error * self.errors() + bias
         for seed in range(seeds):
             self.add_run("mlp", optimizer, seed, habit + 0.1 * self.errors(), BUDGET)
+        return self
+
+    def add_descent(self, optimizer, slowness=1.0, seeds=10, spread=0.3, tick=1e-4, **changes):
+        """An optimizer whose loss is 1 / sqrt(1 + evaluations / slowness), with some luck in pace.
+
+        Each evaluation takes `tick` seconds.
+        """
+        for seed in range(seeds):
+            loss = (1 + SPENT / (slowness * self.rng.lognormal(0, spread))) ** -0.5
+            curve = {"evaluations": SPENT, "seconds": tick * SPENT, "train_loss": loss}
+            curve = {key: values.tolist() for key, values in curve.items()}
+            self.add(optimizer, seeds=[seed], **{"curve": curve, **changes})
         return self
 
     def add_baselines(self, linear=3.0):

@@ -34,7 +34,7 @@ class Curves:
     def of(cls, runs: Sequence[Record], budget: int) -> "Curves":
         """A failed run has no curve. It is charged the budget, and the longest time of any run."""
         seconds = max(run.curve["seconds"][-1] if run.curve else 0.0 for run in runs)
-        failed = {"train_loss": [math.inf], "evaluations": [budget], "seconds": [seconds]}
+        failed = {"train_loss": [math.inf], "evaluations": [float(budget)], "seconds": [seconds]}
         curves = [run.curve or failed for run in runs]
         loss = _padded([curve["train_loss"] for curve in curves])
         loss = np.minimum.accumulate(np.where(np.isfinite(loss), loss, np.inf), axis=1)

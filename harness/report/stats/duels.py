@@ -25,6 +25,8 @@ Ruling = Literal[
     "test period too short",
     "not tested",
 ]
+# Names a set of samples by the times, as bytes, of the methods that all have them.
+_Cut = frozenset[bytes]
 _MOST_BYTES_HELD = 256 * 2**20  # of forecasts; beyond it, some are read again when needed
 
 
@@ -125,11 +127,11 @@ class _SharedSamples:
         self._criterion, self._read = comparison.criterion, read
         self._held: OrderedDict[MethodRuns, Forecasts] = OrderedDict()
         self._bytes_held = 0
-        self._times: dict[frozenset[bytes], Times] = {}
-        self._cut_of: dict[MethodRuns, frozenset[bytes]] = {}
+        self._times: dict[_Cut, Times] = {frozenset(): np.array([], "datetime64[s]")}
+        self._cut_of: dict[MethodRuns, _Cut] = {}
         self._merits: dict[tuple[object, ...], Array] = {}
         self._memories: dict[MethodRuns, float] = {}
-        cuts: dict[tuple[str, ...], frozenset[bytes]] = {}
+        cuts: dict[tuple[str, ...], _Cut] = {}
         for method in comparison.methods:
             if method.cut_short or not np.isfinite(method.merits).any():
                 self._cut_of[method] = frozenset()
@@ -143,10 +145,9 @@ class _SharedSamples:
 
     def time(self, first: MethodRuns, second: MethodRuns) -> Times:
         """Of the samples that both have. A method with no usable run takes the other's."""
-        cuts = [self._cut_of[first], self._cut_of[second]]
-        if (both := cuts[0] | cuts[1]) not in self._times:
-            times = [self._times[cut] for cut in cuts if cut]
-            self._times[both] = np.intersect1d(*times) if times else np.array([], "datetime64[s]")
+        own, other = self._cut_of[first], self._cut_of[second]
+        if (both := own | other) not in self._times:
+            self._times[both] = np.intersect1d(self._times[own], self._times[other])
         return self._times[both]
 
     def merits(self, method: MethodRuns, other: MethodRuns) -> Array:
@@ -169,7 +170,7 @@ class _SharedSamples:
         return method.median_merit if merits is method.merits else float(quantiles(merits, 0.5))
 
     def leads(self, methods: list[MethodRuns]) -> Array:
-        places: dict[frozenset[bytes], list[int]] = defaultdict(list)
+        places: dict[_Cut, list[int]] = defaultdict(list)
         for place, method in enumerate(methods):
             places[self._cut_of[method]].append(place)
         medians = np.empty((len(methods), len(methods)))
@@ -251,7 +252,8 @@ def _duels(
             superiority=significance.superiority(*merits[place]),
             seeds_needed=needed[place],
         )
-        if duel.n_samples >= FEWEST_SAMPLES:
+        both_failed = math.isinf(first.median_merit) and math.isinf(second.median_merit)
+        if duel.n_samples >= FEWEST_SAMPLES or both_failed:
             # Two models without seeds have the interval alone, so it carries the correction.
             low, high = shared.interval(duel, ALPHA / family if is_seedless else ALPHA)
             duel = replace(duel, low=low, high=high)

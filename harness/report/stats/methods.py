@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 from harness.plugin.fields import format_value
 from harness.records import Record
@@ -138,7 +139,7 @@ def searches_model(run: Record) -> bool:
 def hidden_layers(run: Record) -> list[int]:
     """The widths of a network's hidden layers; empty for other models."""
     hidden = run.settings.get("model.hidden")
-    widths = list(hidden) if isinstance(hidden, list | tuple) else [hidden]
+    widths: list[Any] = list(hidden) if isinstance(hidden, list | tuple) else [hidden]
     return widths if all(type(width) is int for width in widths) else []
 
 

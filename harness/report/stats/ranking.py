@@ -108,10 +108,10 @@ def rank(contests: Sequence[Contest], measure: str, baselines: Sequence[str] = (
     entered, firsts = dict.fromkeys(labels, 0), dict.fromkeys(labels, 0)
     for contest in contests:
         places = [place[label] for label in contest.labels]
-        cells = (series[contest.series], *np.ix_(places, places))
-        met[cells] += 1
-        leads[cells] += contest.leads
-        signs[cells] += np.sign(contest.leads)
+        row, cells = series[contest.series], np.ix_(places, places)
+        met[row][cells] += 1
+        leads[row][cells] += contest.leads
+        signs[row][cells] += np.sign(contest.leads)
         rivals = [label not in baselines for label in contest.labels]
         for label, own in zip(contest.labels, contest.leads[:, rivals], strict=True):
             entered[label] += 1
