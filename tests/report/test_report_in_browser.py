@@ -145,7 +145,7 @@ def test_hover_zoom_and_choice(visit, report, basin):
 
     lines = panel.locator(".mark-line path")
     before = lines.count()
-    figure.get_by_role("button", name="hs", exact=True).click()
+    figure.get_by_role("button", name="persistence", exact=True).click()
     assert lines.count() == before + 1
     figure.get_by_role("button", name="None").click()
     assert lines.count() == 0

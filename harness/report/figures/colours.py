@@ -21,14 +21,14 @@ SOLID = (1, 0)
 @dataclass(frozen=True)
 class Look:
     colour: str
-    dash: tuple[int, ...] = SOLID  # the lengths of strokes and gaps, in pixels
+    dash: tuple[float, ...] = SOLID  # the lengths of strokes and gaps, in pixels
     symbol: Literal["line", "area", "dot", "triangle"] = "line"  # in legends
 
 
 Looks = Mapping[str, Look]  # by label
 OBSERVED = Look("#000000")
 _BASELINES = {
-    "persistence": Look("#9aa5b1", (2, 2)),
+    "persistence": Look("#9aa5b1", (1.5, 3.5)),
     "linear": Look("#8c5a2b", (6, 3)),
     "climatology": Look("#9467bd", (6, 2, 2, 2)),
 }

@@ -17,7 +17,18 @@ from harness.execution.child import Child, in_thread
 
 Spec = dict[str, Any]  # a chart in Vega-Lite's JSON
 PIXELS_PER_POINT = 2
-_SMALLEST_CHART = {"data": {"values": [{}]}, "mark": {"type": "text", "text": "warm"}}
+# Drawing it loads the fonts, and compiles most of the renderer's code that real charts will run.
+_REHEARSAL = {
+    "title": "Rehearsal",
+    "data": {"sequence": {"start": 1, "stop": 200, "as": "step"}},
+    "transform": [{"filter": "datum.step > 0"}, {"calculate": "datum.step % 2", "as": "line"}],
+    "layer": [{"mark": "line"}, {"mark": "rule"}],
+    "encoding": {
+        "x": {"field": "step", "type": "temporal"},
+        "y": {"field": "step", "type": "quantitative", "scale": {"type": "log"}},
+        "color": {"field": "line"},
+    },
+}
 # XML cannot hold control characters. The first branch steps over escaped backslashes.
 _CONTROL_IN_JSON = re.compile(r"(\\\\)|\\u00[01][0-9a-f]|\\[bf]")
 
@@ -60,7 +71,7 @@ def _renderer() -> Child:
         if _helper is None or not _helper.alive:
             _helper = Child({}, quiet=True)
             atexit.register(_helper.close)
-            in_thread(_helper.call, _convert, json.dumps(_SMALLEST_CHART), [".png"])
+            in_thread(_helper.call, _convert, json.dumps(_REHEARSAL), [".png"])
         return _helper
 
 

@@ -1,6 +1,8 @@
 """A single run's pictures. They are on the path of the first command that anyone types."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +30,13 @@ def draw_run(study: Study, record: Record) -> list[Path]:
     if record.status != "ok":
         scope += f" ({record.status})"
     folder = study.runs.folder / record.run
-    figures = filter(None, (_hydrograph(study, record), _convergence(record)))
-    return [figure.save(folder / f"{figure.name}.png", scope) for figure in figures]
+    with ThreadPoolExecutor(1) as queue:  # one is rendered while the next is built
+        saving = [
+            queue.submit(figure.save, folder / f"{figure.name}.png", scope)
+            for build in (partial(_hydrograph, study), _convergence)
+            if (figure := build(record))
+        ]
+    return [saved.result() for saved in saving]
 
 
 def _hydrograph(study: Study, run: Record) -> Figure | None:

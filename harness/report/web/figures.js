@@ -3,7 +3,6 @@
 "use strict";
 
 const PADDING = 4; // pixels around a panel
-const REACH = 40; // pixels within which the pointer finds a value
 const SHORTEST_DRAG = 8; // pixels; along an axis that a drag covers less of, nothing is zoomed
 const MOST_COMPARED = 12; // lines in one tooltip
 const EMBEDDING = {
@@ -113,7 +112,10 @@ class FigurePanel {
     this.root.onpointermove = (event) => (this.start ? this.drag(event) : this.hover(event));
     this.root.onpointerup = (event) => this.release(event);
     this.root.onpointercancel = () => this.endDrag();
-    this.root.onpointerleave = (event) => event.pointerType === "touch" || this.leave();
+    this.root.onpointerleave = (event) => {
+      this.wasClicked = false;
+      if (event.pointerType !== "touch") this.leave();
+    };
     this.root.ondblclick = () => figure.reset();
     this.root.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
   }
@@ -185,6 +187,7 @@ class FigurePanel {
     if (!this.view || event.button) return;
     this.hover(event);
     if (!this.axes.length) return;
+    this.wasClicked = true;
     this.start = this.locate(event);
     this.root.setPointerCapture(event.pointerId);
   }
@@ -219,9 +222,9 @@ class FigurePanel {
     this.box.hidden = true;
   }
 
-  // Alone, the wheel scrolls the page. A pinch on a trackpad arrives with ctrlKey too.
+  // Until the panel is clicked, the wheel scrolls the page. A trackpad's pinch comes with ctrlKey.
   wheel(event) {
-    if (!(event.ctrlKey || event.metaKey) || !this.axes.length) return;
+    if (!(this.wasClicked || event.ctrlKey || event.metaKey) || !this.axes.length) return;
     event.preventDefault();
     const at = this.locate(event);
     const factor = Math.exp(Math.max(-50, Math.min(50, event.deltaY)) / 200);
@@ -233,7 +236,7 @@ class FigurePanel {
     const at = this.locate(event);
     const isInView = ({ x, y }) => x >= -1 && x <= this.size.x + 1 && y >= -1 && y <= this.size.y + 1;
     this.points ??= pointsOf(this.view.scenegraph().root).filter(isInView);
-    let [nearest, least] = [null, REACH];
+    let [nearest, least] = [null, Infinity];
     for (const point of this.points) {
       const distance = point.cell?.contains(at.x, at.y) ? 0 : Math.hypot(point.x - at.x, point.y - at.y);
       if (distance <= least) [nearest, least] = [point, distance];
