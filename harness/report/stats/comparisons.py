@@ -86,7 +86,7 @@ class MethodRuns:
 
     @cached_property
     def median_merit(self) -> float:
-        return float(quantiles(self.merits, 0.5))
+        return median(self.merits.tolist())
 
     @property
     def scores(self) -> Array:

@@ -59,6 +59,8 @@ class Criterion:
 
     def ranked(self, runs: Sequence[Record]) -> list[Record]:
         """The best run first. Those that did not learn are ordered by what score they have."""
+        if len(runs) < 2:
+            return list(runs)
         own = self.merits_of([self.score(run) for run in runs])
         return [runs[index] for index in np.lexsort((-own, -self.merits(runs)))]
 

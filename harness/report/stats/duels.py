@@ -1,6 +1,7 @@
 """Who forecasts better on one task: a win must hold over the seeds and over the test period."""
 
 import math
+import statistics
 from collections import OrderedDict, defaultdict
 from dataclasses import dataclass, replace
 from itertools import product
@@ -11,7 +12,7 @@ import numpy as np
 from harness.metrics.formulas import Array
 from harness.report.stats import significance
 from harness.report.stats.comparisons import Comparison, MethodRuns
-from harness.report.stats.criterion import differences, quantiles
+from harness.report.stats.criterion import differences
 from harness.report.stats.period import FEWEST_SAMPLES, Resamples, lead_interval, memory
 from harness.report.stats.samples import Forecasts, Predictions, Times, read_forecasts
 from harness.report.stats.significance import ALPHA
@@ -27,6 +28,7 @@ Ruling = Literal[
 ]
 # Names a set of samples by the times, as bytes, of the methods that all have them.
 _Cut = frozenset[bytes]
+_MOST_WITH_IDLE_INTERVALS = 100
 _MOST_BYTES_HELD = 256 * 2**20  # of forecasts; beyond it, some are read again when needed
 
 
@@ -125,6 +127,7 @@ class _SharedSamples:
 
     def __init__(self, comparison: Comparison, read: Predictions) -> None:
         self._criterion, self._read = comparison.criterion, read
+        self.n_methods = len(comparison.methods)
         self._held: OrderedDict[MethodRuns, Forecasts] = OrderedDict()
         self._bytes_held = 0
         self._times: dict[_Cut, Times] = {frozenset(): np.array([], "datetime64[s]")}
@@ -166,8 +169,7 @@ class _SharedSamples:
     def median(self, method: MethodRuns, other: MethodRuns) -> float:
         if not len(self.time(method, other)):
             return -math.inf
-        merits = self.merits(method, other)
-        return method.median_merit if merits is method.merits else float(quantiles(merits, 0.5))
+        return statistics.median(self.merits(method, other).tolist())
 
     def leads(self, methods: list[MethodRuns]) -> Array:
         places: dict[_Cut, list[int]] = defaultdict(list)
@@ -253,7 +255,9 @@ def _duels(
             seeds_needed=needed[place],
         )
         both_failed = math.isinf(first.median_merit) and math.isinf(second.median_merit)
-        if duel.n_samples >= FEWEST_SAMPLES or both_failed:
+        # Among hundreds of methods, an interval that can decide nothing is not worth its time.
+        is_idle = duel.seeds_needed and shared.n_methods > _MOST_WITH_IDLE_INTERVALS
+        if (duel.n_samples >= FEWEST_SAMPLES or both_failed) and not is_idle:
             # Two models without seeds have the interval alone, so it carries the correction.
             low, high = shared.interval(duel, ALPHA / family if is_seedless else ALPHA)
             duel = replace(duel, low=low, high=high)

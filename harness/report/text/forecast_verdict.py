@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
+from statistics import median
 
 from harness.report.stats.budgets import DEFAULT_BUDGET, budget_of, describe_budget
 from harness.report.stats.comparisons import Comparison, MethodRuns
-from harness.report.stats.criterion import quantiles
 from harness.report.stats.duels import Duel, Standing
 from harness.report.stats.methods import is_tuned, knows_more
 from harness.report.stats.period import FEWEST_SAMPLES
@@ -101,7 +101,7 @@ def no_skill(comparison: Comparison) -> str:
     criterion = comparison.criterion.on("validation")
 
     def merit(method: MethodRuns) -> float:
-        return float(quantiles(criterion.merits(method.seeds), 0.5))
+        return median(criterion.merits(method.seeds).tolist())
 
     baseline = max(comparison.fair_baselines, key=merit, default=None)
     if not comparison.can_be_judged or baseline is None or math.isinf(merit(baseline)):

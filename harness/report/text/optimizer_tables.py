@@ -9,8 +9,9 @@ import numpy as np
 from harness.report.stats.across import AcrossProblems
 from harness.report.stats.anytime import COSTS
 from harness.report.stats.criterion import quantiles
-from harness.report.stats.problems import Problem
+from harness.report.stats.problems import OptimizerRuns, Problem
 from harness.report.stats.races import Race, Ratio
+from harness.report.stats.significance import pairs_to_test
 from harness.report.text.forecast_tables import ranks_table, run_notes, series_tests_tables
 from harness.report.text.tables import ResultTable, Row, beaten
 from harness.report.text.wording import decimals_for
@@ -45,12 +46,15 @@ def across_tables(across: AcrossProblems, classes: list[AcrossProblems]) -> list
 
 
 def efficiency_table(problems: list[Problem]) -> ResultTable:
-    """Expected running times to each target of the area, and to each optimizer's median loss."""
+    """Expected running times to each target of the area, and to the targets of the cost ratios."""
     rows: list[Row] = []
     for problem in problems:
-        medians = [o.median_loss for o in problem.contenders if math.isfinite(o.median_loss)]
-        targets = np.unique([*problem.targets, *medians])[::-1]
-        for optimizer in problem.optimizers:
+        medians: dict[OptimizerRuns, list[float]] = {o: [o.median_loss] for o in problem.optimizers}
+        for first, second in pairs_to_test(problem.contenders):
+            medians[first].append(second.median_loss)
+            medians[second].append(first.median_loss)
+        for optimizer, own in medians.items():
+            targets = np.unique([*problem.targets, *filter(math.isfinite, own)])[::-1]
             arrivals = optimizer.curves.arrivals(targets)
             times = [arrivals.expected_running_time(cost).tolist() for cost in COSTS]
             reached = arrivals.reached.sum(axis=0).tolist()
