@@ -21,6 +21,7 @@ from mlflow.entities import (
     ViewType,
 )
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.store.db import utils as database_utils
 
 from harness.errors import InputError
 from harness.tracking import tags
@@ -40,6 +41,7 @@ from harness.tracking.tags import TagChanges, Tags
 
 class ClientStore:
     def __init__(self, location: Location, study: str) -> None:
+        database_utils.MAX_RETRY_COUNT = 2  # or MLflow tries a broken database for minutes
         self._client = client = MlflowClient(location.uri)
         self._run_tags: dict[str, Tags] = {}
         if (experiment := client.get_experiment_by_name(study)) is None:

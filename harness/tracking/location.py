@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from harness.errors import InputError
 from harness.execution.child import Child
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlflow-artifacts"
@@ -71,9 +72,12 @@ def locate(output: Path) -> Location:
 
 def sqlite_uri(database: Path) -> str:
     # SQLAlchemy 2.1 decodes a percent-encoded path and 2.0 does not, so it writes its own address.
-    from sqlalchemy import URL
+    from sqlalchemy import URL, make_url
 
-    return URL.create("sqlite", database=database.as_posix()).render_as_string()
+    uri = URL.create("sqlite", database=database.as_posix()).render_as_string()
+    if make_url(uri).database != database.as_posix():  # 2.0 ends the path at a question mark
+        raise InputError(f"This SQLAlchemy cannot open {database}. Upgrade it to 2.1 or later.")
+    return uri
 
 
 def mlflow_process() -> Child:

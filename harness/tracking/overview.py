@@ -1,6 +1,5 @@
 """What MLflow is told about a study as a whole: its runs' labels, its views and its models."""
 
-import hashlib
 import json
 import re
 from collections import defaultdict
@@ -17,9 +16,15 @@ from harness.runs.ensemble import recommended_by_series
 from harness.runs.study import Study
 from harness.tracking import tags
 from harness.tracking.store import TrackedModel
-from harness.tracking.study_run import MEMBERS, Overview, as_earlier
+from harness.tracking.study_run import MEMBERS, Overview, as_earlier, digest
 from harness.tracking.tags import LONGEST_NAME, Tags, as_text, as_texts
 from harness.tracking.views import saved_views
+
+_USAGE = (
+    "At each lead, the method that was best on validation, as the mean of its seeds. "
+    "`predict` takes a DataFrame of the series, and returns "
+    "`issued, lead, time, predicted, low, high`."
+)
 
 
 def overview_of(study: Study, catalogue: Catalogue, metric: str) -> Overview:
@@ -90,6 +95,6 @@ def _models(study: Study, records: list[Record], labels: Mapping[str, Tags]) -> 
             params[f"lead_{lead}.method"] = labels[seeds[0].run][tags.METHOD]
             params[f"lead_{lead}.runs"] = str(len(seeds))
         name = "forecast-" + re.sub(r"\W+", "-", as_text(series, 100)).strip("-")
-        marks = {MEMBERS: hashlib.sha256(versions.encode()).hexdigest()[:16], tags.CURRENT: "true"}
+        marks = {MEMBERS: digest(versions.encode()), tags.CURRENT: "true", tags.DESCRIPTION: _USAGE}
         models.append(TrackedModel(name, [each.run for each in members], as_texts(params), marks))
     return models

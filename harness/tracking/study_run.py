@@ -46,7 +46,7 @@ class StudyRun:
     def __init__(self, store: Store, study: Study, overview: Overview, shared: bool) -> None:
         """In a `shared` store, studies in other folders may log to the same experiment."""
         self._store, self._study, self._overview = store, study, overview
-        self._origin = _digest(os.fsencode(study.folder)) if shared else "here"
+        self._origin = digest(os.fsencode(study.folder)) if shared else "here"
         self._key = f"study-{self._origin}"
 
     def publish(self) -> str:
@@ -144,8 +144,8 @@ def as_earlier(labels: Tags) -> Tags:
 
 def _format_1_sweep_key(command: list[str]) -> str:
     """Format 1 had one parent run for each command."""
-    return "sweep-" + _digest(json.dumps(command).encode())
+    return "sweep-" + digest(json.dumps(command).encode())
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]

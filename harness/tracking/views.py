@@ -16,6 +16,7 @@ RUNS_VIEW, CHARTS_VIEW = "harness-runs", "harness-charts"
 _MOST_CHART_VIEWS = 24  # MLflow stops users from saving views of their own at 40
 _MOST_SETTINGS = 12
 _LOSSES = ("train_loss", "validation_loss")
+_LETTERS_OF_METHOD = 20  # the name beside it has the rest
 _PIXELS_PER_LETTER, _PADDING, _WIDEST = 7.0, 30, 340
 
 
@@ -43,7 +44,7 @@ def saved_views(
     for place, task in enumerate(tasks[:_MOST_CHART_VIEWS], 1):
         name, condition = "Charts by method", f"tags.{tags.MEDIAN} = 'true'"
         if len(tasks) > 1:
-            name += f": {tags.as_text(task, tags.LONGEST_NAME)}"
+            name = f"Charts: {tags.as_text(task, tags.LONGEST_NAME)}"
             condition += f" and tags.{tags.TASK} LIKE '{tags.like(task)}'"
         state = {"searchFilter": condition, "runsHiddenMode": "SHOW_ALL"}
         views[CHARTS_VIEW if place == 1 else f"{CHARTS_VIEW}-{place}"] = (name, state)
@@ -76,15 +77,16 @@ def _table(records: list[Record], labels: Mapping[str, Tags], scores: list[str])
         return {labels[record.run][tag] for record in records}
 
     add("attributes", "Run Name", [f"O {name}" for name in labelled(tags.NAME)])  # and its dot
-    add("tags", tags.METHOD, labelled(tags.METHOD))
+    add("tags", tags.METHOD, [label[:_LETTERS_OF_METHOD] for label in labelled(tags.METHOD)])
     if len(labelled(tags.TASK)) > 1:
         add("tags", tags.TASK, labelled(tags.TASK))
-    for key in scores:
+    add("metrics", scores[0], [f"{scores[0]} ↓"])
+    for key in scores[1:]:
         add("metrics", key)
     for key in varying_settings(records)[:_MOST_SETTINGS]:
         add("params", key, {tags.as_text(record.settings.get(key)) for record in records})
     parameters = dict.fromkeys(name for record in records for name in record.parameters)
-    for key in ("validation_nse", "final_train_loss", "train_seconds", *parameters):
+    for key in (*parameters, "validation_nse", "final_train_loss", "train_seconds"):
         add("metrics", key)
     widths = {
         column: min(_WIDEST, round(_PADDING + _PIXELS_PER_LETTER * count))

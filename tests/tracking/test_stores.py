@@ -196,7 +196,6 @@ def test_lost_artifacts_are_attached_again(study):
 def test_a_damaged_store_that_a_user_names_is_left_alone(study, tmp_path, monkeypatch):
     (database := tmp_path / "that.db").write_text("not a database, but somebody's file" * 9)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(database))
-    monkeypatch.setattr("mlflow.store.db.utils.MAX_RETRY_COUNT", 1)
     assert "not a database" in track(study).problem
     assert "somebody" in database.read_text()
 
