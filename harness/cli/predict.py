@@ -214,8 +214,8 @@ def _outside_notes(table: pd.DataFrame) -> list[str]:
     ]
     latest = "most recently " if stretch.nunique() > len(spans) else ""
     notes = [
-        f"{table['outside'].sum():,} forecasts have an input outside its training range, and are "
-        f"less sure: {latest}those issued {', '.join(spans)}."
+        f"Less sure, as an input is outside its training range: {table['outside'].sum():,} of the "
+        f"forecasts, {latest}issued {', '.join(spans)}."
     ]
     if outside.iloc[-1]:
         notes.append("The newest forecast is one of them.")
