@@ -1,7 +1,7 @@
-"""CPU time and peak memory of reading and windowing a long record: python benchmarks/reading.py
+"""CPU time and peak memory of reading a long record: python benchmarks/reading.py
 
 The files are synthetic: 15-minute flow with gaps, at the length of a 20-year record and at ten
-times that. Each is prepared in a fresh process.
+times that. Each is read and put on its grid in a fresh process. The result is a Markdown table.
 """
 
 import multiprocessing
@@ -18,14 +18,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from harness.data.prepare import prepare
 from harness.data.settings import DataSettings, SplitSettings
+from harness.data.sources import load_table
+from harness.data.survey import survey
 
 ROWS = 723_840
 FORMS = {  # the date pattern, the delimiter and the decimal mark
     "ISO dates": ("%Y-%m-%dT%H:%M:%SZ", ",", "."),
-    "day first, decimal commas": ("%d.%m.%Y %H:%M", ";", ","),
-    "quoted dates": ('"%Y-%m-%d %H:%M"', ",", "."),
+    "Day first, decimal commas": ("%d.%m.%Y %H:%M", ";", ","),
+    "Quoted dates": ('"%Y-%m-%d %H:%M"', ",", "."),
 }
 
 
@@ -41,7 +42,8 @@ def write(path: Path, rows: int, form: str) -> None:
 
 def measure(path: Path) -> tuple[float, float]:
     start = time.process_time()
-    prepare(DataSettings(path=(str(path),), lags=4), SplitSettings())
+    data = DataSettings(path=(str(path),))
+    survey(load_table(data), data, SplitSettings())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return time.process_time() - start, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
@@ -52,10 +54,13 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 if __name__ == "__main__":
+    print(f"| File | {ROWS:,} rows | {10 * ROWS:,} rows |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "flow.csv")
         for form in FORMS:
+            figures = []
             for rows in (ROWS, 10 * ROWS):
                 apart(write, path, rows, form)
                 seconds, megabytes = apart(measure, path)
-                print(f"{form:26} {rows:>10,} rows {seconds:6.1f} s CPU {megabytes:6,.0f} MB peak")
+                figures.append(f"{seconds:.1f} s, {megabytes:,.0f} MB")
+            print(f"| {form} | {' | '.join(figures)} |")

@@ -150,8 +150,8 @@ def _spans(counts: Counts, usual: int, longest: float = np.inf, lenient: bool = 
     allowed = np.full(len(intervals), usual)
     for pace, starts in _paces(intervals, usual, 1.5 * longest).items():
         kept = counts[starts]
-        near = np.searchsorted(kept, counts[:-1] - PACE_REACH * pace)
-        near = np.searchsorted(kept, counts[:-1] + PACE_REACH * pace) > near
+        too_early = np.searchsorted(kept, counts[:-1] - PACE_REACH * pace)
+        near = np.searchsorted(kept, counts[:-1] + PACE_REACH * pace) > too_early
         allowed[near] = np.maximum(allowed[near], pace)
     fits = intervals <= allowed + 2 * allowed // JITTER
     paced = np.isclose(intervals, allowed, rtol=2 / JITTER) | (intervals == usual)

@@ -52,7 +52,9 @@ def find_suspects(frame: pd.DataFrame, ranges: Mapping[str, Sequence[float]]) ->
         column = frame[name].to_numpy()
         present = np.flatnonzero(~np.isnan(column))
         values = column[present]
-        suspect = np.isin(values, _codes(values, quantity(name))) | _leaps(values, *ranges[name])
+        low, high = ranges[name]
+        codes = _codes(values, quantity(name), low, high)
+        suspect = np.isin(values, codes) | _leaps(values, low, high)
         found += [Suspect(name, time[row], float(column[row])) for row in present[suspect]]
     return found
 
@@ -75,8 +77,13 @@ def _leaps(values: NDArray[np.float64], low: float, high: float) -> NDArray[np.b
     return suspect
 
 
-def _codes(values: NDArray[np.float64], measures: str = "") -> list[float]:
-    """The values that stand apart at either end of a column, as -777 and 9999 do."""
+def _codes(
+    values: NDArray[np.float64], measures: str = "", low: float = np.inf, high: float = -np.inf
+) -> list[float]:
+    """The values that stand apart at either end of a column, as -777 and 9999 do.
+
+    Between `low` and `high`, the plausible range, only those that look like codes count.
+    """
     levels, counts = np.unique(values, return_counts=True)
     if len(levels) <= FEWEST_LEVELS:
         return []
@@ -87,7 +94,8 @@ def _codes(values: NDArray[np.float64], measures: str = "") -> list[float]:
             level, edge = inward[rank], inward[rank + 1]
             gap, reach = abs(level - edge), abs(edge - centre)
             round_code = looks_like_code(level) and (repeats[rank] > 1 or abs(level) >= 999)
-            if (round_code and gap > reach) or (repeats[rank] > 1 and gap > FACTOR * reach):
+            implausible = repeats[rank] > 1 and not low <= level <= high
+            if (round_code and gap > reach) or (implausible and gap > FACTOR * reach):
                 codes.append(level)
     rest = ~np.isin(levels, codes)
     return codes + _lone_negative(levels[rest], counts[rest], measures)
@@ -103,7 +111,8 @@ def _lone_negative(
     impossible = measures in ("flow", "rain") and level <= -1
     apart = gap > 3 * (levels[5] - levels[1]) and measures != "temperature"
     telling = counts[0] > 1 or measures in ("flow", "rain", "level") or looks_like_code(level)
-    return [level] if impossible or (apart and telling) or gap > levels[-1] - levels[1] else []
+    remote = len(levels) > 3 * FEWEST_LEVELS and gap > levels[-1] - levels[1]
+    return [level] if impossible or (apart and telling) or remote else []
 
 
 def without(frame: pd.DataFrame, suspects: Sequence[Suspect]) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from tables import river, surveyed
 
 from harness.data.prepare import prepare
 from harness.data.settings import DataSettings, SplitSettings
+from harness.data.suspects import find_suspects
 from harness.errors import InputError
 
 TIME = pd.date_range("2001-01-01", periods=400)
@@ -112,3 +113,8 @@ def test_an_undeclared_code_stops_a_run(name, base, rows, code):
 )
 def test_real_extremes_are_not_suspect(name, values):
     assert not surveyed(pd.DataFrame({name: values}, TIME)).suspects
+
+
+def test_a_flood_that_levels_off_in_calm_new_data_is_not_suspect():
+    calm = pd.DataFrame({"Q": [*np.linspace(5, 6, 30), 150, 150]}, TIME[:32])
+    assert not find_suspects(calm, surveyed(FLOW.to_frame("Q")).ranges)

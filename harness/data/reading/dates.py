@@ -96,6 +96,7 @@ def to_times(cells: pa.StringArray, hints: DateHints, place: Place) -> Times:
 
 def from_day_counts(days: NDArray[np.float64]) -> Times:
     """Read a spreadsheet's counts, to the minute: a saved one often has too few decimals."""
+    days = np.where(np.abs(days) < 1e6, days, np.nan)
     return Times(np.datetime64("1899-12-30", "s") + np.rint(days * 1440).astype("m8[m]"))
 
 

@@ -42,6 +42,12 @@ class Shape:
     def over_values(self, row: Row) -> Row:
         return [row[at] for at in self.valued if at < len(row) and row[at]]
 
+    def is_spanned_by(self, row: Row) -> bool:
+        """Whether a row has a cell over half of the values; between spaces, over all."""
+        if self.delimiter == WHITESPACE:
+            return len(row) == self.width
+        return 2 * len(self.over_values(row)) >= len(self.valued)
+
 
 def find_header(above: list[Row], shape: Shape) -> tuple[Row, Row]:
     """The columns' headings and their units; either may be empty."""
@@ -83,33 +89,47 @@ def _header_rows(above: list[Row], shape: Shape) -> list[Row]:
             return [layout[1].split(",")[: shape.width]]
         comment = written[0].startswith("#") or bool(re.match(COMMENT, written[0]))
         row = _aligned(_uncommented(written, shape) if comment else written, shape)
-        cells = shape.over_values(row)
-        spans = 2 * len(cells) >= len(shape.valued)
-        if cells and all(map(_FILLER.fullmatch, cells)):
+        if (cells := shape.over_values(row)) and all(map(_FILLER.fullmatch, cells)):
             continue
-        if comment and not (written[0] == "#" and spans and row[0] == "" and _names_time(row)):
-            fits = spans and len(row) == shape.width and distance < NEAR
-            if not fits or not (_names_time(row) or _holds_units(row, shape) or _tells(row, shape)):
+        if comment:
+            if distance >= NEAR or not _is_commented_header(row, shape):
                 continue
             if any(_could_name(lower, shape) for lower in rows):
                 break
-        elif shape.delimiter == WHITESPACE and len(row) != shape.width:
-            if not rows and len(row) > 1 and _names_time(row[:1]) and not row[0].endswith(":"):
-                raise InputError(
-                    f"the header has {len(row)} words, but the rows have {shape.width} values. "
-                    "Take the spaces out of the column names, or separate the columns with tabs."
-                )
-            if rows or distance >= NEAR or not any(map(_UNIT.fullmatch, row)):
-                break
-            continue
-        elif not spans and not rows and len(list(filter(None, row))) == 1 and row[0][-1:] != ":":
-            continue  # a subtitle
-        elif not spans or _is_preamble(row, over, shape):
+        elif not shape.is_spanned_by(row):
+            if not rows and distance < NEAR and _is_aside(row, shape):
+                continue
+            if not rows:
+                _check_words(row, shape)
+            break
+        elif _is_preamble(row, over, shape):
             break
         rows.append(row)
         if _names_time(row) and not _holds_units(row, shape):
             break
     return rows
+
+
+def _is_commented_header(row: Row, shape: Shape) -> bool:
+    """Whether a comment holds names or units, as NumPy and NDBC write them, and is no prose."""
+    fits = len(row) == shape.width and shape.is_spanned_by(row)
+    return fits and (_names_time(row) or _holds_units(row, shape) or _tells(row, shape))
+
+
+def _is_aside(row: Row, shape: Shape) -> bool:
+    """Whether a line that does not span the columns may stand between them and their header."""
+    if shape.delimiter == WHITESPACE:
+        return any(map(_UNIT.fullmatch, row)) and not _names_time(row[:1])
+    return len(list(filter(None, row))) == 1 and not row[0].endswith(":")
+
+
+def _check_words(row: Row, shape: Shape) -> None:
+    """Refuse a header whose names cannot be counted, since they have spaces in them."""
+    if shape.delimiter == WHITESPACE and row[1:] and _names_time(row[:1]) and row[0][-1] != ":":
+        raise InputError(
+            f"the header has {len(row)} words, but the rows have {shape.width} values. Take the "
+            "spaces out of the column names, or separate the columns with tabs."
+        )
 
 
 def _is_preamble(row: Row, over: Row, shape: Shape) -> bool:

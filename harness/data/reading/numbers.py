@@ -158,7 +158,8 @@ def _marks(
     fallback: Mapping[str, str],
 ) -> dict[str, str]:
     """Whether a column's points, and its commas, are "decimal" or "groups", where it has any."""
-    column, marks = spelt[name], {}
+    column = spelt[name]
+    marks: dict[str, str] = {}
     for mark, called in _MARKS.items():
         shown = [use for use in ("decimal", "groups") if column.shows(mark, use)]
         if (row := column.first.get((mark, "either"))) is None:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def picked(raw: RawTable, where: Mapping[str, Any]) -> tuple[RawTable, NDArray[n
         present = [cells[at] for at in np.unique(which[keep])]
         values = [cell for each in _as_list(wanted) for cell in _meant(each, name, present)]
         keep &= np.isin(cells, values)[which]
-        headers |= np.equal(cells, raw.headings[name] or None)[which]
+        headers |= np.array([cell == raw.headings[name] != "" for cell in cells])[which]
         spent.append(name)
     rows = np.flatnonzero(keep)
     if not spent:
@@ -56,45 +57,79 @@ def keys_of(columns: Mapping[str, pa.Array], frame: pd.DataFrame) -> dict[str, l
         columns: Every column but the time's, as it was written, in the order of `frame`.
         frame: The numbers, sorted by time, and with rows of one time not yet merged.
     """
-    repeats = not frame.index.is_unique
     named = [name for name in columns if named_as("key", name)]
-    if not repeats and not named:
+    if frame.index.is_unique and not named:
         return {}
-    time = pd.factorize(frame.index)[0]
-    depth = int(np.bincount(time).max())  # the most rows of one time
     measured = [name for name in frame if name not in named and not named_as("label", name)]
-    keys: dict[str, Key] = {}
-    group = np.zeros(len(frame), np.int64)
-
-    def clashes(group: NDArray[np.int64]) -> int:
-        return len(frame) - len(pd.unique(_paired(time, group)))
-
+    grouping = _Grouping(pd.factorize(frame.index)[0], np.zeros(len(frame), np.int64), {})
     for name in named:
-        cells, which = key = distinct(columns[name])
-        n_values = len({cell.casefold() for cell in cells} - {""})
-        in_blocks = np.count_nonzero(np.diff(which)) < 2 * len(cells)
-        splits = clashes(finer := _paired(group, which)) < clashes(group)
-        alone = (name not in frame or in_blocks) and not _WEAK_KEYS.fullmatch(words(name))
-        few = 1 < n_values <= len(frame) // 2 and (name not in frame or measured)
-        if not few or finer.max() == group.max():
-            continue
-        mixes = any(len(np.unique(which[frame[each].notna()])) > 1 for each in measured or frame)
-        if mixes and (alone or (splits and n_values <= 4 * depth)):
-            keys[name], group = key, finer
-
-    # Any other column must settle nearly all clashes, and there must be more than a few of them.
-    if (left := clashes(group)) > max(2, len(frame) // 50) and _disagree(frame, time, group):
+        if name in frame and not measured:
+            continue  # the only numbers are the values, whatever they are called
+        key = distinct(columns[name])
+        if _names_series(name, key, grouping, frame[measured or list(frame)], name in frame):
+            grouping = grouping.by(name, key)
+    if grouping.clashes > max(2, len(frame) // 50) and grouping.disagrees(frame):
         values = measured if len(measured) == 1 else list(filter(quantity, measured))
-        others = {n: distinct(columns[n]) for n in columns if n not in values and n not in keys}
-        others = {name: key for name, key in others.items() if len(key[0]) <= 2 * depth}
-        found = dict(keys)
-        while others and 10 * clashes(group) > left:
-            name = min(others, key=lambda name: clashes(_paired(group, others[name][1])))
-            finer = _paired(group, (key := others.pop(name))[1])
-            if clashes(finer) < clashes(group):
-                found[name], group = key, finer
-        keys = found if 10 * clashes(group) <= left else keys
-    return {name: cells for name, (cells, _) in keys.items()}
+        others = {name: distinct(columns[name]) for name in columns if name not in values}
+        grouping = _without_clashes(grouping, others)
+    return grouping.keys
+
+
+@dataclass(frozen=True)
+class _Grouping:
+    """Rows divided into series by some key columns."""
+
+    time: NDArray[np.intp]  # a number for each row's time
+    series: NDArray[np.int64]  # and for its series
+    keys: dict[str, list[str]]
+
+    def by(self, name: str, key: Key) -> "_Grouping":
+        return _Grouping(self.time, _paired(self.series, key[1]), self.keys | {name: key[0]})
+
+    @cached_property
+    def clashes(self) -> int:
+        """The rows that share their time with an earlier row of their series."""
+        return len(self.time) - int(_paired(self.time, self.series).max()) - 1
+
+    @cached_property
+    def depth(self) -> int:
+        """The most rows of one time."""
+        return int(np.bincount(self.time).max())
+
+    def disagrees(self, frame: pd.DataFrame) -> bool:
+        rows = frame.groupby(_paired(self.time, self.series))
+        return bool((rows.min() < rows.max()).any(axis=None))
+
+
+def _names_series(
+    name: str, key: Key, grouping: _Grouping, values: pd.DataFrame, numeric: bool
+) -> bool:
+    """Whether a column that is named as a station or a variable divides the rows further."""
+    cells, which = key
+    n_series = len({cell.casefold() for cell in cells} - {""})
+    finer = grouping.by(name, key)
+    if not 1 < n_series <= len(which) // 2 or finer.series.max() == grouping.series.max():
+        return False
+    if all(np.ptp(which[column.notna()]) == 0 for _, column in values.items() if column.count()):
+        return False  # each series already has a column of its own
+    if finer.clashes < grouping.clashes and n_series <= 4 * grouping.depth:
+        return True
+    # Series need not share a time. But numbers that change all the time are a gauge's readings.
+    in_blocks = np.count_nonzero(np.diff(which)) < 2 * len(cells)
+    return (in_blocks or not numeric) and not _WEAK_KEYS.fullmatch(words(name))
+
+
+def _without_clashes(grouping: _Grouping, columns: Mapping[str, Key]) -> _Grouping:
+    """Divide the rows by columns of any name, if that settles nine clashes in ten."""
+    left = {name: key for name, key in columns.items() if len(key[0]) <= 2 * grouping.depth}
+    finer = grouping
+    while 10 * finer.clashes > grouping.clashes:
+        options = [finer.by(name, key) for name, key in left.items() if name not in finer.keys]
+        best = min(options, key=lambda option: option.clashes, default=finer)
+        if best.clashes == finer.clashes:
+            return grouping
+        finer = best
+    return finer
 
 
 def refusal(keys: Mapping[str, list[str]]) -> InputError:
@@ -105,11 +140,6 @@ def refusal(keys: Mapping[str, list[str]]) -> InputError:
         f"its rows hold several series, which are told apart by {told}. Pick one with data.where, "
         f"as in 'data.where={{{example}}}'."
     )
-
-
-def _disagree(frame: pd.DataFrame, time: NDArray[np.intp], group: NDArray[np.int64]) -> bool:
-    rows = frame.groupby(_paired(time, group))
-    return bool((rows.min() < rows.max()).any(axis=None))
 
 
 def _paired(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.int64]:

@@ -1,7 +1,7 @@
 """From named columns of text to a table of numbers on a time index."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,14 @@ from harness.errors import InputError
 MOST_UNDATED = 20  # rows, or a tenth of all if that is more
 
 
+@dataclass
+class _Found:
+    """What the stages have to tell the user, and to remember for later files."""
+
+    notes: list[str] = field(default_factory=list)
+    conventions: dict[str, str] = field(default_factory=dict)
+
+
 def to_table(
     name: str,
     raw: RawTable,
@@ -40,51 +48,32 @@ def to_table(
         fallback: The conventions of an earlier table, for what this one leaves open.
         times: Each row's time, if the source has an index of them.
     """
-    notes: list[str] = []
-    conventions: dict[str, str] = {}
-    keys = tuple(str(key) for key in data.where if match(str(key), raw.cells))
+    found = _Found()
+    picked_by = tuple(str(key) for key in data.where if match(str(key), raw.cells))
     raw, rows = stacked.picked(raw, data.where)
     given = Timing(_rows_of(times, rows), []) if times else None
-    raw, timing, series = _timed(raw, data, fallback, given, notes, conventions)
-
-    times = _as_kept(timing.times, fallback, conventions)
-    stamps = times.local if times.offsets is None else times.local - times.offsets.astype("m8[s]")
-    order = np.argsort(stamps, kind="stable")[: np.count_nonzero(~np.isnat(stamps))]
-    names = list(raw.cells)
-    raw, index = raw.without(timing.columns).take(order), pd.DatetimeIndex(stamps[order])
-
-    codes = declared_codes([*raw.remarks, fallback.get("missing", "")])
-    if codes:
-        conventions["missing"] = f"missing code: {', '.join(f'{code:.10g}' for code in codes)}"
-    columns = replace(raw, cells={key: raw.cells[key] for key in series or raw.cells})
-    numbers = to_numbers(columns, [*data.missing, *codes], data.decimal, fallback)
-    values = {key: column.values for key, column in numbers.items() if not column.is_text}
+    raw, timing, unstacked = _timed(raw, data, fallback, given, found)
+    times = _as_kept(timing.times, fallback, found)
+    raw, index, clock = _in_time_order(raw.without(timing.columns), times)
+    names = unstacked or list(raw.cells)
+    values = _values(raw, names, data, fallback, found)
     if not values:
-        raise InputError(f"there is no column of numbers beside the time: {', '.join(names)}.")
-    for key in values:
-        conventions |= numbers[key].marks
-        notes += _number_notes(key, numbers[key])
-    if any("\ufffd" in key for key in columns.cells):
-        notes.append("Some column names could not be decoded: set data.encoding, such as cp1252.")
-
-    frame = _one_series(raw, pd.DataFrame(values, index, copy=False), data.repeated, notes)
-    if series and frame.notna().any(axis=None):  # the first and last rows were only begun
+        listed = ", ".join([*timing.columns, *names])
+        raise InputError(f"there is no column of numbers beside the time: {listed}.")
+    frame = _one_series(raw, pd.DataFrame(values, index, copy=False), data.repeated, found)
+    if unstacked:  # the first and the last row may have been filled only in part
         frame = frame.loc[frame.first_valid_index() : frame.last_valid_index()]
-    clocks = {}
-    if times.offsets is not None:
-        clock = Clock.of(index.to_numpy().astype(np.int64), times.offsets[order])
-        clocks = dict.fromkeys(values, clock)
     return Table(
         name,
         (frame,),
-        utc=bool(clocks),
+        utc=clock is not None,
         units=_units(raw, list(values)),
-        words=() if series else tuple(key for key in numbers if key not in values),
-        notes=tuple(notes),
-        conventions=conventions,
-        clocks=clocks,
+        words=tuple(key for key in names if key not in values and not unstacked),
+        notes=tuple(found.notes),
+        conventions=found.conventions,
+        clocks=dict.fromkeys(values, clock) if clock else {},
         unknown_zone=times.unknown_zone,
-        picked_by=keys,
+        picked_by=picked_by,
     )
 
 
@@ -93,43 +82,72 @@ def _timed(
     data: DataSettings,
     fallback: Mapping[str, str],
     timing: Timing | None,
-    notes: list[str],
-    conventions: dict[str, str],
+    found: _Found,
 ) -> tuple[RawTable, Timing, list[str]]:
     """The table with one time in each row, and the names of the series that were unstacked."""
+    spread = wide.find_spread(raw)
+    narrow = raw.without(spread.columns) if spread else raw
+    monthly = bool(spread and spread.per == "day")
+    timing = timing or find_times(narrow, data, fallback, monthly)
+    found.notes += _undated_note(raw, timing.times)
+    spread = spread or wide.unnamed_spread(raw, timing)
     # Naming one of the table's own columns as the target takes the table as it stands.
     as_it_stands = fallback.get("wide") == "no" or bool(match(data.target or "", raw.cells))
-    spread = wide.find_spread(raw)
-    if timing is None:
-        narrow = raw.without(spread.columns) if spread else raw
-        timing = find_times(narrow, data, fallback, monthly=bool(spread and spread.per == "day"))
-    notes += _undated_note(raw, timing.times)
-    spread = spread or wide.unnamed_spread(raw, timing)
     series = []
     if spread and not as_it_stands and wide.applies(spread, raw, timing, "wide" in fallback):
-        raw, timing = wide.unstacked(
-            spread, raw, timing, data.water_year, fallback.get("water_year")
-        )
+        raw, timing = wide.unstacked(spread, raw, timing, data.water_year, fallback)
         series = list(spread.series)
-        first, *_, last = next(iter(spread.series.values()))
-        notes.append(
+        first, *_, last = spread.series[series[0]]
+        found.notes.append(
             f"Unstacked the columns '{first}' to '{last}', one per {spread.per}, into "
             f"'{series[0]}'."
         )
+    elif monthly and timing.columns:  # thirty-one stations after all, which may have a clock
+        timing = find_times(narrow, data, fallback)
+    if timing.water_year:
+        found.conventions[timing.years] = timing.water_year
+        found.notes.append(water_years.note(timing.water_year))
     elif timing.years != water_years.CALENDAR and len(timing.columns) > 1:
         raise InputError(
             "its days are counted within water years. Give it calendar years, or months."
         )
-    elif spread and spread.per == "day" and timing.columns:  # they are stations, in any step
-        timing = find_times(raw.without(spread.columns), data, fallback)
     if spread:
-        conventions["wide"] = "yes" if series else "no"
+        found.conventions["wide"] = "yes" if series else "no"
     if timing.times.order:
-        conventions["date_format"] = timing.times.order
-    if timing.water_year:
-        conventions["water_year"] = timing.water_year
-        notes.append(water_years.note(timing.water_year))
+        found.conventions["date_format"] = timing.times.order
     return raw, timing, series
+
+
+def _in_time_order(raw: RawTable, times: Times) -> tuple[RawTable, pd.DatetimeIndex, Clock | None]:
+    """The dated rows, their times (in UTC if they have zones), and the clock that they kept."""
+    stamps = times.local if times.offsets is None else times.local - times.offsets.astype("m8[s]")
+    order = np.argsort(stamps, kind="stable")[: np.count_nonzero(~np.isnat(stamps))]
+    stamps, clock = stamps[order], None
+    if times.offsets is not None:
+        clock = Clock.of(stamps.view(np.int64), times.offsets[order])
+    return raw.take(order), pd.DatetimeIndex(stamps), clock
+
+
+def _values(
+    raw: RawTable, names: list[str], data: DataSettings, fallback: Mapping[str, str], found: _Found
+) -> dict[str, NDArray[np.float64]]:
+    """Those of the named columns that hold numbers."""
+    if codes := declared_codes([*raw.remarks, fallback.get("missing", "")]):
+        found.conventions["missing"] = "missing code: " + ", ".join(f"{c:.10g}" for c in codes)
+    columns = replace(raw, cells={name: raw.cells[name] for name in names})
+    values = {}
+    for name, numbers in to_numbers(
+        columns, [*data.missing, *codes], data.decimal, fallback
+    ).items():
+        if not numbers.is_text:
+            values[name] = numbers.values
+            found.conventions |= numbers.marks
+            found.notes += _number_notes(name, numbers)
+    if any("\ufffd" in name for name in names):
+        found.notes.append(
+            "Some column names could not be decoded: set data.encoding, such as cp1252."
+        )
+    return values
 
 
 def _rows_of(times: Times, rows: NDArray[np.intp]) -> Times:
@@ -150,32 +168,30 @@ def _undated_note(raw: RawTable, times: Times) -> list[str]:
     return [f"{rows} and were skipped; {first}."]
 
 
-def _as_kept(times: Times, fallback: Mapping[str, str], conventions: dict[str, str]) -> Times:
+def _as_kept(times: Times, fallback: Mapping[str, str], found: _Found) -> Times:
     """Rows of a day or longer lose their zone, since a date in UTC could be the day before."""
     if not times.unknown_zone and (times.offsets is None or not times.offsets.any()):
         return times
     intervals = np.diff(np.sort(times.local[~np.isnat(times.local)].astype(np.int64)))
     intervals = intervals[intervals > 0]
-    daily = np.mean(intervals > 0.9 * DAY) > 0.5 if len(intervals) else "zone" in fallback
+    daily = np.mean(intervals > 9 * DAY // 10) > 0.5 if len(intervals) else "zone" in fallback
     if not daily:
         return times
-    conventions["zone"] = "none"
+    found.conventions["zone"] = "none"
     return Times(times.local)
 
 
-def _one_series(
-    raw: RawTable, frame: pd.DataFrame, repeated: str, notes: list[str]
-) -> pd.DataFrame:
+def _one_series(raw: RawTable, frame: pd.DataFrame, repeated: str, found: _Found) -> pd.DataFrame:
     """One row per time, unless the rows belong to several series."""
     keys = stacked.keys_of(raw.cells, frame)
     if keys and repeated == "stop":
         raise stacked.refusal(keys)
     merged = one_row_per_time(frame, repeated)
     if count := len(frame) - len(merged):
-        notes.append(f"Merged {count:,} rows into others of the same time.")
+        found.notes.append(f"Merged {count:,} rows into others of the same time.")
     if keys:
         names = " and ".join(f"'{name}'" for name in keys)
-        notes.append(f"Rows that differ in {names} were taken as one series; data.where picks one.")
+        found.notes.append(f"Rows that differ in {names} became one series; data.where picks one.")
     return merged
 
 

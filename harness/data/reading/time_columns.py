@@ -66,7 +66,7 @@ def find_times(
     else:
         if not parts.keys() & {"month", "day", "day of year"} or "year" not in parts:
             parts |= search.unnamed_parts(parts.get("year"))
-        timing = _from_parts(raw, parts, hints, data.water_year, fallback.get("water_year"))
+        timing = _from_parts(raw, parts, hints, data.water_year, fallback)
     return timing if monthly else search.with_zone(search.with_clock(timing, parts))
 
 
@@ -167,7 +167,7 @@ class _Search:
             [year] if year else sorted(filter(self.is_years, self.names), key=self.constant)
         ):
             years = floats_of(self.raw.cells[name][:_ROWS_TO_JUDGE])
-            if best and np.mean(np.abs(np.diff(years)) > 1) > 0.25:
+            if best and 4 * np.sum(np.abs(np.diff(years)) > 1) > len(years):
                 continue  # flows of about 2000
             for arrangement in _ARRANGEMENTS:
                 parts = self.arranged(name, arrangement)
@@ -265,7 +265,7 @@ def _check_twins(raw: RawTable, date: str) -> None:
 
 
 def _from_parts(
-    raw: RawTable, parts: Parts, hints: DateHints, rule: str | None, fallback: str | None
+    raw: RawTable, parts: Parts, hints: DateHints, rule: str | None, fallback: Mapping[str, str]
 ) -> Timing:
     """Dates from a year with a month and a day, or with a day of the year."""
     wanted = ("month", "day") if "month" in parts else ("day of year", "day")
@@ -287,7 +287,7 @@ def _from_parts(
             times = dates.to_times(_joined("/", first, second, years), hints, raw.place)
         else:
             times = dates.to_times(_joined("-", years, *texts), DateHints("yearfirst"), raw.place)
-        return Timing(times, [parts["year"], *rest], water_year=rule)
+        return Timing(times, [parts["year"], *rest], kind, rule)
     pattern = DateHints("%Y-%j" if rest else None)
     times = dates.to_times(_joined("-", years, *texts), pattern, raw.place)
     return Timing(times, [parts["year"], *rest], kind)

@@ -15,7 +15,7 @@ _WORDS = {
     r"|waterstand|hauteur|niveau|nivel|cota|livello|vannstand|\w*(수위|水位)\w*",
     "rain": r"\w*(?<![rdgt])rain\w*|prec\w*|prcp|ppt|\w*niederschlag\w*|regen\w*|pluie|lluvia"
     r"|chuva|00045|neerslag|^(p|rr|rs|rsk|ptot|tp|pr|pcp)|\w*(강수|강우|降水|雨)\w*",
-    "temperature": r"[pa]?temp\w*|t(air|mean|avg|min|max)|[aw]tmp|00010|\w*(기온|気温)\w*",
+    "temperature": r"[pa]?temp\w*|t(air|mean|avg|min|max)|^t$|[aw]tmp|00010|\w*(기온|気温)\w*",
     "weather": r"pet|eto?|evap\w*|wind\w*|humid\w*|rh|pressure|snow\w*|swe|s?rad(iation)?",
     "logger": r"batt\w*|volt\w*|ptemp|panel|signal",
     # A label says something about a value, and is none itself.

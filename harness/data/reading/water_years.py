@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ def is_span(cell: str) -> bool:
 
 
 def numbering(
-    years: NDArray[np.float64], months: NDArray[np.float64], kind: str, fallback: str | None
+    years: NDArray[np.float64], months: NDArray[np.float64], kind: str, fallback: Mapping[str, str]
 ) -> str | None:
     """How the years are numbered, as a value of data.water_year; None for calendar years.
 
@@ -29,20 +30,20 @@ def numbering(
         years: Each row's year, in the order of the file.
         months: Each row's month.
         kind: What the column of years is written as: CALENDAR, WATER or SPAN.
-        fallback: The numbering to take if the rows do not show one.
+        fallback: For each kind, the numbering to take if the rows do not show one.
     """
     dated = ~np.isnan(years + months)
     start, turns = _first_month(years[dated], months[dated])
     # A column that is called only Year must show its turn twice, or it may be rows out of order.
     if start == 1 or (kind == CALENDAR and turns < 2):
-        if kind == CALENDAR or fallback:
-            return fallback
+        if kind == CALENDAR:
+            return fallback.get(kind)
     elif kind == SPAN:
         return f"from_{_name(start)}"
     elif start >= SEPTEMBER:
         return f"to_{_name(start - 1)}"
-    elif fallback:
-        return fallback
+    if kind in fallback:
+        return fallback[kind]
     start = start if start > 1 else 10
     raise InputError(
         "its years are water years, and the rows do not show which calendar year each month is in. "
@@ -79,8 +80,9 @@ def _first_month(years: NDArray[np.float64], months: NDArray[np.float64]) -> tup
     years, months = years[changes], months[changes]
 
     def disorder(start: int) -> int:
+        """The rows that go back in time, or leap more than a year."""
         steps = np.diff(12 * years + (months - start) % 12)
-        return min(np.sum(steps < 0), np.sum(steps > 0))
+        return int(min(np.sum(steps < 0), np.sum(steps > 0)) + np.sum(np.abs(steps) > 12))
 
     # Of equally good starts the latest is taken, which is a month that the rows have.
     start = min((1, *range(12, 1, -1)), key=disorder)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -116,11 +117,11 @@ def applies(spread: Spread, raw: RawTable, timing: Timing, expected: bool) -> bo
 
 
 def unstacked(
-    spread: Spread, raw: RawTable, timing: Timing, rule: str | None, fallback: str | None
+    spread: Spread, raw: RawTable, timing: Timing, rule: str | None, fallback: Mapping[str, str]
 ) -> tuple[RawTable, Timing]:
     """A row for each cell of the spread. The other columns are repeated along with it.
 
-    `rule` and `fallback` say how water years are numbered, as data.water_year does.
+    `rule` is data.water_year, and `fallback` the conventions of an earlier file.
     """
     n_rows, n_places = len(raw.line), len(spread.places)
     row, column = np.divmod(np.arange(n_rows * n_places), n_places)
@@ -133,7 +134,7 @@ def unstacked(
         else:
             month, rule = _months(start, place, timing.years, rule, fallback)
             day = (start.astype("M8[D]") - start.astype("M8[Y]")) * (len(timing.columns) > 1)
-            timing = replace(timing, years=water_years.CALENDAR, water_year=rule)
+            timing = replace(timing, water_year=rule)
         local = (month.astype("M8[D]") + day).astype("M8[s]")
         real = local.astype("M8[M]") == month  # a short month adds no dates
         row, column, local = row[real], column[real], local[real]
@@ -159,7 +160,7 @@ def _months(
     months: NDArray[np.int64],
     kind: str,
     rule: str | None,
-    fallback: str | None,
+    fallback: Mapping[str, str],
 ) -> tuple[NDArray[np.datetime64], str | None]:
     """Each cell's month, and the rule for water years if the columns do not start in January."""
     years = start.astype("M8[Y]")

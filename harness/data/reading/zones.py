@@ -49,7 +49,7 @@ class Clock:
     offsets: tuple[int, ...]  # seconds
 
     @classmethod
-    def of(cls, utc: NDArray[np.int64], offsets: NDArray[np.int64]) -> "Clock":
+    def of(cls, utc: NDArray[np.int64], offsets: NDArray[np.int32]) -> "Clock":
         """From the sorted stamps of a file's rows, and the offset of each."""
         changes = np.concatenate([[0], 1 + np.flatnonzero(np.diff(offsets))])
         return cls(tuple(utc[changes].tolist()), tuple(offsets[changes].tolist()))

@@ -147,6 +147,15 @@ def test_a_water_year_whose_start_is_not_evident_is_a_question(file):
         read_table(july, water_year=10)
 
 
+def test_a_water_years_rule_is_kept_for_water_years_only(file):
+    def read(name, rows, fallback=None):
+        return read_files(DataSettings(path=(file(f"{name},month,Q\n{rows}"),)), fallback)
+
+    found = read("WY", "2001,9,1\n2002,10,2\n2002,11,3\n").conventions
+    for name, year in [("WY", 2002), ("year", 2003)]:
+        assert read(name, "2003,10,1\n2003,11,2\n", found).parts[0].index[0].year == year
+
+
 def test_numbers_that_count_nothing_are_not_taken_for_dates(file):
     for name, start in [("Date", 1), ("Date", 100), ("time", 4384), ("Date", 1990.25)]:
         with pytest.raises(InputError, match="date"):
