@@ -13,7 +13,7 @@ from harness.data.choosing import choose
 from harness.data.columns import rain_among
 from harness.data.facts import Facts
 from harness.data.grid import Gridded, when
-from harness.data.preparation import Preparation, scale_of
+from harness.data.preparation import Preparation
 from harness.data.reading.read import READING
 from harness.data.reading.table import Table
 from harness.data.recipe import Recipe
@@ -49,7 +49,9 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
     masks, positions = _positions(series, preparation.window, split)
     train, validation, test = periods = [preparation.cut(frame, time, at) for at in positions]
 
-    offset, span = scale_of(frame[window.target].to_numpy()[: split.validation], preparation.method)
+    # Whatever the preparation, so that scaled scores mean the same for all methods.
+    offset, highest = preparation.ranges[window.target]
+    span = highest - offset
     facts = _facts(table, found, window, data)
     recipe = {
         **preparation.stored(),

@@ -106,8 +106,8 @@ class Task:
     train: Period
     validation: Period  # may be empty
     test: Period  # empty with split.test=0
-    offset: float  # of the target in its own unit, on the training rows, for the scaled scores
-    span: float
+    offset: float  # the target's lowest training value, in its own unit
+    span: float  # its training range, by which the scaled scores are divided
     rain: NDArray[np.float64] | None  # at the test samples' times, for the hydrograph
     digest: str  # of the samples, their times and the split
     facts: Facts

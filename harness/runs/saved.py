@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harness.data.new_data import NewData, NewSamples
+from harness.data.preparation import Preparation
 from harness.data.reading.table import match
 from harness.data.recipe import Recipe
 from harness.errors import InputError
@@ -108,8 +109,9 @@ class SavedRun:
         recipe = self._recipe
         layout = Layout(self._model, *recipe.window)
         network = layout.module(layout.flatten(self.weights))
-        is_plain = recipe.preparation["transform"] == "none" and not recipe.preparation["change"]
-        if is_plain and not recipe.never_negative:
+        own = Preparation.of(recipe)
+        is_plain = own.transform == "none" and not (own.change or own.never_negative)
+        if is_plain and own.output == [recipe.offset, recipe.span]:
             return network
         return ForecastModule(network, recipe).eval()
 

@@ -113,7 +113,8 @@ def test_blocks_are_fractions_of_the_grid_and_scaling_never_clips():
     assert (task.offset, task.span) == (frame["Q"][:130].min(), np.ptp(frame["Q"][:130]))
     assert task.test.block.y[-1] > 1.8
     standard = task_of(frame, scaling="standard")
-    assert standard.span == pytest.approx(frame["Q"][:130].std(ddof=0))
+    assert standard.test.block.way_back.span == pytest.approx(frame["Q"][:130].std(ddof=0))
+    assert standard.span == task.span  # so that their scaled scores can be compared
 
 
 def test_the_test_block_changes_nothing_before_it():
