@@ -24,11 +24,6 @@ from harness.tracking.database import open_database
 from harness.tracking.location import sqlite_uri
 
 
-@pytest.fixture(autouse=True)
-def _default_store(monkeypatch):
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-
-
 @pytest.fixture
 def study(tmp_path):
     study = Study(tmp_path / "output", "default")

@@ -29,11 +29,6 @@ from harness.tracking.views import RUNS_VIEW, VIEW_PREFIX, state_of
 from harness.tracking.writer import open_store
 
 
-@pytest.fixture(autouse=True)
-def _default_store(monkeypatch):
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-
-
 @pytest.fixture(scope="module")
 def stores(tmp_path_factory):
     """One store for each path, shared because MLflow's client is slow to open another."""

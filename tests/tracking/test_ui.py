@@ -1,6 +1,6 @@
 """`python -m harness ui`, in a real browser.
 
-HARNESS_SCREENSHOTS=docs/images renews the pictures in the docs.
+HARNESS_SCREENSHOTS=docs/images renews the picture in the docs.
 """
 
 import json
@@ -156,7 +156,6 @@ def test_the_charts_have_each_method_once_in_the_reports_colour_on_log_axes(serv
     assert axes == ["log", "log"]
     solid = [colour for colour in lines if len(colour) == len("#rrggbb")]  # each has a faint twin
     assert sorted(solid) == sorted({colours[each.run] for each in records if each.curve})
-    photograph(page, "mlflow-charts.png")
 
 
 @pytest.mark.slow
@@ -204,8 +203,7 @@ def test_a_study_is_logged_to_a_server_and_ui_links_to_it(served, tmp_path, monk
     assert not (tmp_path / "mlflow.db").exists()
 
 
-def test_ui_keeps_the_order_of_the_last_sweep_and_tells_of_a_repair(tmp_path, monkeypatch):
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+def test_ui_keeps_the_order_of_the_last_sweep_and_tells_of_a_repair(tmp_path):
     save(study := Study(tmp_path, "default"))
     with Tracker(study) as tracker:
         tracker.compare(study.catalogue(), "kge")
