@@ -86,7 +86,7 @@ class DE(PymooMethod):
     variant: str = setting("DE/best/1/bin", "The variant, as DE/selection/differences/crossover")
     F: float = setting(0.5, "The weight of a difference", above=0, tune=Range(0.2, 0.9))
     CR: float = setting(
-        0.05, "The crossover rate", minimum=0, maximum=1, tune=Range(0.02, 0.9, log=True)
+        0.3, "The crossover rate", minimum=0, maximum=1, tune=Range(0.02, 0.9, log=True)
     )
     algorithm = "de.DE"
 

@@ -33,7 +33,7 @@ class RCGA:
         None, "The chance that a weight mutates; by default mutated / weights", minimum=0, maximum=1
     )
     mutated: float = setting(
-        4.0, "The number of weights that mutate in a child", minimum=0, tune=Range(1, 50, log=True)
+        10.0, "The number of weights that mutate in a child", minimum=0, tune=Range(1, 50, log=True)
     )
     sigma: float = setting(
         0.1,

@@ -10,6 +10,8 @@ import harness
 from harness import Range, setting
 from harness_plugins.optimizers.box import start_in_box
 
+_SPEED = 0.3  # a step moves every weight, so its length grows with the root of their number
+
 
 @dataclass(frozen=True)
 class Swarm:
@@ -29,8 +31,11 @@ class Swarm:
         "Whether a particle follows the best of all, or the best of itself and its two neighbours",
         tune=("global", "ring"),
     )
-    max_speed: float = setting(
-        0.05, "The longest step, as a share of the range", above=0, tune=Range(0.005, 1, log=True)
+    max_speed: float | None = setting(
+        None,
+        f"The longest step, as a share of the range; by default {_SPEED} / sqrt(weights)",
+        above=0,
+        tune=Range(0.003, 0.5, log=True),
     )
 
     bounded = True
@@ -40,6 +45,9 @@ class Swarm:
         """The factor chi on every velocity: 0.7298 for the usual phi."""
         return 2 / (self.phi - 2 + math.sqrt(self.phi * (self.phi - 4)))
 
+    def used(self, dim: int, n_rows: int) -> dict[str, Any]:
+        return {"max_speed": self._max_speed(dim)}
+
     def check(self, dim: int) -> None:
         harness.require_population(self.population, dim, "population", 24)
 
@@ -48,5 +56,10 @@ class Swarm:
         from harness_plugins.optimizers.swarm_loop import Motion, fly
 
         positions, box = start_in_box(objective, rng, self.population)
-        motion = Motion(self.constriction, pull=self.phi / 2, max_speed=float(self.max_speed))
+        motion = Motion(
+            self.constriction, pull=self.phi / 2, max_speed=self._max_speed(objective.dim)
+        )
         fly(objective.meter, positions, box, motion, self.topology == "ring", stream_from(rng))
+
+    def _max_speed(self, dim: int) -> float:
+        return float(self.max_speed or _SPEED / math.sqrt(dim))

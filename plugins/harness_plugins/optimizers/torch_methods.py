@@ -43,7 +43,7 @@ def _amsgrad() -> bool:
 class SGD(CompiledAdapter):
     """Gradient descent on mini-batches."""
 
-    rates = Rates(network=0.1, conceptual=0.3)
+    rates = Rates(network=0.03, conceptual=0.3)
     lr: float | None = _rate(rates)
     momentum: float = _momentum()
     nesterov: bool = setting(False, "Whether the momentum is Nesterov's")
@@ -60,15 +60,13 @@ class GD(SGD):
     """Gradient descent on all rows."""
 
     batch_size: int | None = _all_rows()
-    rates = Rates(network=0.3, conceptual=0.3)
-    lr: float | None = _rate(rates)
 
 
 @dataclass(frozen=True)
 class ASGD(CompiledAdapter):
     """torch's ASGD. The run keeps its iterate, as torch's own parameters do, not its average."""
 
-    rates = Rates(network=0.1, conceptual=0.3)
+    rates = Rates(network=0.03, conceptual=0.3)
     lr: float | None = _rate(rates)
     lambd: float = setting(1e-4, "How fast the rate and the weights shrink", minimum=0)
     alpha: float = setting(0.75, "The power with which the rate falls", minimum=0)
@@ -153,7 +151,7 @@ class NAdam(_Moments):
 class Adamax(_Moments):
     """Adam on the infinity norm (Kingma and Ba, 2015)."""
 
-    rates = Rates(network=0.003, conceptual=0.3)
+    rates = Rates(network=0.01, conceptual=0.3)
     lr: float | None = _rate(rates)
     torch_class = "Adamax"
 
