@@ -61,7 +61,7 @@ def _show_task(title: str, methods: _Methods, metric: str, console: Console) -> 
 
     def column(block: str, name: str, fold: int | None = None) -> list[str]:
         chosen = [[run for run in own if fold in (None, run.fold)] for own in shown.values()]
-        return numbers([_median(own, block, name) for own in chosen])
+        return numbers([_median(own, block, name) for own in chosen], METRICS[name].decimals)
 
     columns: _Columns = {"method": list(shown)}
     if example.n_validation and example.n_test:
@@ -119,7 +119,10 @@ def _show_overview(tasks: dict[str, _Methods], metric: str, console: Console) ->
             }
             labels.append(next(iter(_best_first(own, block, metric)), ""))
             scores.append(_median(own.get(labels[-1], []), block, metric))
-        columns |= {f"best {kind}": labels, "its score" if of_baselines else score: numbers(scores)}
+        columns |= {
+            f"best {kind}": labels,
+            "its score" if of_baselines else score: numbers(scores, METRICS[metric].decimals),
+        }
     _print(columns, ("task", "best method", "best baseline"), console)
     if len(shown) < len(tasks):
         console.print(f"results.csv and the report have the other {len(tasks) - len(shown):,}.")

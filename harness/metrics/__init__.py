@@ -18,6 +18,11 @@ class Metric:
         """What turns a value into a merit, of which more is always better, and back."""
         return 1 if self.best == "highest" else -1
 
+    @property
+    def decimals(self) -> int | None:
+        """To show. Scores that have 1 as their top get a fixed number; others go by their size."""
+        return 4 if self.best == "highest" else None
+
     def value(self, score: Any) -> Any:
         """A score that is best at zero or one counts by its distance from there."""
         ideal = {"zero": 0, "one": 1}.get(self.best)

@@ -74,6 +74,14 @@ def test_a_defeat_by_a_baseline_is_the_headline():
     assert advice == "Forecast with linear regression: it has the best validation RMSE."
 
 
+@pytest.mark.parametrize(("share", "has_skill"), [(0.995, False), (0.97, True)])
+def test_a_lead_on_validation_that_selection_explains_is_no_skill(share, has_skill):
+    basin = Basin().add("", 2, [None], model="linear")
+    error = (basin.results[0].predicted - basin.observed) * math.sqrt(share)
+    basin.add_run("mlp", "a", 0, basin.observed + error, BUDGET)
+    assert ("no skill at this lead" not in verdict(basin)) == has_skill
+
+
 def test_climatology_can_be_the_best_baseline():
     basin = Basin().add("a", 1).add_baselines().add("", 2, [None], model="climatology")
     assert "The best baseline is climatology" in verdict(basin)

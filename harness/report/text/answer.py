@@ -114,8 +114,8 @@ def _grave_warnings(standings: list[Standing]) -> list[str]:
         if len(tasks) > _MOST_TOLD_ONE_BY_ONE:
             where = f"{len(tasks):,} of {counted(len(tasks) + len(skilled), 'task')}"
         lines.append(
-            "No method beats the baselines on validation, so there is no skill at this lead "
-            f"beyond theirs, on: {where}."
+            "There is no skill at this lead beyond the baselines, which no method clearly beats "
+            f"on validation, for {where}."
         )
     if known := sorted({name for comparison in comparisons for name in comparison.key.known}):
         lines.append(f"The tasks with data.known assume perfect foresight of {listed(known)}.")

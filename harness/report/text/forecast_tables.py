@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from harness.metrics import METRICS
 from harness.plugin.fields import format_value
 from harness.records import Record
 from harness.report.stats.comparisons import Comparison, Gain, MethodRuns
@@ -122,15 +123,15 @@ def _leaderboard(standing: Standing) -> ResultTable:
         note += " Scores are on each method's own samples; ranks, on those that each pair shares."
     if wins:
         note += " One method beats another if the seeds and the test period both confirm its lead."
-    wide = ["95% low", "95% high", *(heading(other) for other in others if other.metric == "kge")]
-    alike = (
-        heading(criterion),
-        "Lower quartile",
-        "Upper quartile",
-        heading(criterion.on("validation")),
-    )
     return ResultTable(
-        "leaderboard", "Leaderboard", comparison.title, rows, note, csv_only=wide, alike=alike
+        "leaderboard",
+        "Leaderboard",
+        comparison.title,
+        rows,
+        note,
+        decimals={heading(each): METRICS[each.metric].decimals for each in (criterion, *others)},
+        csv_only=["95% low", "95% high", *(heading(o) for o in others if o.metric == "kge")],
+        alike=(heading(criterion), "Lower quartile", "Upper quartile"),
     )
 
 
@@ -147,7 +148,10 @@ def _periods(comparison: Comparison) -> ResultTable:
         "Score in each test period",
         ("Pooled", *(f"From {day}" for day in starts.values())),
     )
-    return ResultTable("periods", title, comparison.title, rows, note, alike=alike)
+    decimals = {"Pooled": METRICS[comparison.criterion.metric].decimals}
+    return ResultTable(
+        "periods", title, comparison.title, rows, note, decimals=decimals, alike=alike
+    )
 
 
 def _other_scores(comparison: Comparison) -> ResultTable:

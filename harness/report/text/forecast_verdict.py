@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from statistics import median
 
 from harness.report.stats.budgets import DEFAULT_BUDGET, budget_of, describe_budget
 from harness.report.stats.comparisons import Comparison, MethodRuns
@@ -10,6 +9,7 @@ from harness.report.stats.duels import Duel, Standing
 from harness.report.stats.methods import is_tuned, knows_more
 from harness.report.stats.period import FEWEST_SAMPLES
 from harness.report.stats.samples import Predictions
+from harness.report.stats.skill import unbeaten_baseline
 from harness.report.text.wording import (
     baseline_name,
     capitalized,
@@ -98,21 +98,13 @@ def warnings(comparison: Comparison) -> list[str]:
 
 def no_skill(comparison: Comparison) -> str:
     """Says so if no method beats the baselines on validation; else it is empty."""
+    if not (pair := unbeaten_baseline(comparison)):
+        return ""
     criterion = comparison.criterion.on("validation")
-
-    def merit(method: MethodRuns) -> float:
-        return median(criterion.merits(method.seeds).tolist())
-
-    baseline = max(comparison.fair_baselines, key=merit, default=None)
-    if not comparison.can_be_judged or baseline is None or math.isinf(merit(baseline)):
-        return ""
-    best = max(comparison.contenders, key=merit)
-    if merit(best) > merit(baseline):
-        return ""
-    theirs, ours = numbers([criterion.median(method.seeds) for method in (baseline, best)])
+    theirs, ours = numbers([criterion.median(method.seeds) for method in pair])
     return (
-        f"There is no skill at this lead beyond the baselines: no method beats {named(baseline)} "
-        f"in {criterion.label} ({theirs}, against {ours} for {best.label})."
+        "There is no skill at this lead beyond the baselines: no method clearly beats "
+        f"{named(pair[0])} in {criterion.label} ({theirs}, against {ours} for {pair[1].label})."
     )
 
 

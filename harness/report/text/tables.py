@@ -39,7 +39,9 @@ class ResultTable:
     rows: Sequence[Row]
     note: str = ""
     detail: bool = False  # whether a reader can do without it at first
-    decimals: Mapping[str, int] = field(default_factory=dict)  # of some columns; else by size
+    decimals: Mapping[str, int | None] = field(
+        default_factory=dict
+    )  # of some columns; else by size
     csv_only: Sequence[str] = ()  # columns for which a page has no room
     alike: Sequence[str] = ()  # columns of one quantity, which share the format of the first
     by_row: bool = False  # whether it is a row's numbers that are alike, and share a format
@@ -62,7 +64,8 @@ class ResultTable:
         columns = dict(zip(self.columns, zip(*grid, strict=True), strict=True))
         decimals = {**_DECIMALS, **self.decimals}
         if self.alike:
-            decimals |= dict.fromkeys(self.alike, decimals_for(columns[self.alike[0]]))
+            shared = decimals.get(first := self.alike[0]) or decimals_for(columns[first])
+            decimals |= dict.fromkeys(self.alike, shared)
         texts = [_texts(column, decimals.get(name)) for name, column in columns.items()]
         return [list(row) for row in zip(*texts, strict=True)]
 
