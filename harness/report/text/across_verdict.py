@@ -18,9 +18,9 @@ def forecast_headline(across: AcrossTasks) -> str:
     ranking = across.ranking
     leader, noun = ranking.leader, across.noun
     standing = _on_leader(ranking, noun, "wins")
-    if not ranking.baselines:
+    leaders_duels = (ranking.against[baseline][0] for baseline in ranking.baselines)
+    if not (duel := next((each for each in leaders_duels if each.series), None)):
         return standing
-    duel = ranking.against[ranking.baselines[0]][0]
     name, (ahead, behind, total) = baseline_name(duel.second), _where(across, duel)
     unit = "series" if ranking.series > 1 else noun
     if behind > ahead or duel.ruling == "worse":
@@ -32,6 +32,8 @@ def forecast_headline(across: AcrossTasks) -> str:
             f"{counted(total, unit)}{_doubt(duel, ranking)}."
         )
         return f"{first} Among the methods, {standing}" if ranking.of_leader else first
+    if not ahead:
+        return f"{standing} The best baseline is {name}: {leader} is level with it."
     verb = "beats it, being ahead" if duel.ruling == "better" else "is ahead of it"
     return (
         f"{standing} The best baseline is {name}: {leader} {verb} on {ahead:,} of "

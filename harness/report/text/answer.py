@@ -84,9 +84,7 @@ def _on_forecasts(analysis: Analysis) -> tuple[list[str], list[str]]:
         for across in sorted(analysis.across_tasks, key=lambda each: len(each.standings))[::-1]
     ]
     covered = {id(standing) for across in analysis.across_tasks for standing in across.standings}
-    # What can be judged comes first, and of several budgets the largest.
-    apart = [standing for standing in standings[::-1] if id(standing) not in covered]
-    apart.sort(key=lambda standing: not standing.comparison.can_be_judged)
+    apart = sorted((each for each in standings if id(each) not in covered), key=_precedence)
     lines += map(_headline, apart)
     n_told = len(apart)
     if len(standings) <= _MOST_TOLD_ONE_BY_ONE:
@@ -96,6 +94,12 @@ def _on_forecasts(analysis: Analysis) -> tuple[list[str], list[str]]:
     if n_told < len(standings) or len(lines) > 1 + len(more):
         more.append(f"The report has a verdict on each of the {len(standings):,} comparisons.")
     return answer + _grave_warnings(standings), more
+
+
+def _precedence(standing: Standing) -> tuple[bool, int]:
+    """What can be judged comes first, and of several budgets the largest."""
+    comparison = standing.comparison
+    return not comparison.can_be_judged, -comparison.budget.evaluations if comparison.budget else 0
 
 
 def _headline(standing: Standing, alone: bool = False) -> str:
