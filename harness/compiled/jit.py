@@ -60,7 +60,9 @@ def _compile(function: Any, signature: Any, **names: Any) -> CFunc:
         closure=function.__closure__,
     )
     copy.__doc__ = function.__doc__
-    compiled = CFunc(copy, (signature.args, signature.return_type), {}, dict(_OPTIONS))
+    compiled = CFunc(
+        copy, (signature.args, signature.return_type), {}, {"forceinline": True, **_OPTIONS}
+    )
     compiled._cache = DiskCache(copy)
     compiled.compile()
     return compiled

@@ -13,6 +13,7 @@ from harness.compiled.tiles import (
     at_least,
     height,
     load,
+    row_sums,
     spread,
     store,
     sum_of,
@@ -59,6 +60,17 @@ def dot(first: Any, second: Any, count: int) -> float:
     for at in range(0, count, LANES):
         total += read_first(first + at, count - at) * read_first(second + at, count - at)
     return sum_of(total)
+
+
+@inline
+def row_dots(matrix: Any, vector: Any, count: int) -> Any:
+    """One vector that holds `dot` of each of LANES rows of a matrix with `vector`."""
+    rows, stride = matrix
+    total = zeros(LANES, 1)
+    for at in range(0, count, LANES):
+        factors = load(total, vector + at, 0, None, count - at)
+        total += factors * load(total, rows + at, stride, None, count - at)
+    return row_sums(total)
 
 
 @routine

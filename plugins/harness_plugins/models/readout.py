@@ -12,7 +12,7 @@ from harness.compiled import (
     load,
     padded,
     read_first,
-    row_sums,
+    row_dots,
     store,
     sum_of,
     write_first,
@@ -30,11 +30,8 @@ def readout(top: Any, outputs: Any) -> None:
         outputs[0] = dot(values, w, width) + w[width]
         return
     for r in range(0, count, LANES):
-        total = zeros(LANES, 1)
-        for column in range(0, width, LANES):
-            own, left = values + (r * stride + column), width - column
-            total += load(total, w + column, 0, None, left) * load(total, own, stride, None, left)
-        write_first(row_sums(total) + w[width], outputs + r, count - r)
+        sums = row_dots((values + r * stride, stride), w, width)
+        write_first(sums + w[width], outputs + r, count - r)
 
 
 @inline

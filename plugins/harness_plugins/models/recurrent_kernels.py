@@ -24,6 +24,7 @@ from harness.compiled import (
     read_first,
     record,
     routine,
+    row_dots,
     structure,
     to_cotangents,
     transpose,
@@ -178,9 +179,12 @@ def _step_back(net: Any, layer: Any, scratch: Any, w: Any, step: int, count: int
         size = lstm_backward(width, count, step == 0, gates, states)
     if step and count <= _FEW:
         for r in range(count):
-            for unit in range(width):
-                weights = w + (layer.recurrent + unit * wide)
-                d_hidden[r * stride + unit] += dot(d_sums + r * wide, weights, wide)
+            own, d_row, whole = d_hidden + r * stride, d_sums + r * wide, width & -LANES
+            for unit in range(0, whole, LANES):
+                weights = (w + (layer.recurrent + unit * wide), wide)
+                write(read(own + unit) + row_dots(weights, d_row, wide), own + unit)
+            for unit in range(whole, width):
+                own[unit] += dot(d_row, w + (layer.recurrent + unit * wide), wide)
     elif step:
         total, weights_t = (d_hidden, stride), (scratch + (net.weights_t + layer.recurrent), width)
         multiply(total, total, (d_sums, wide, 1), weights_t, count, wide, width)
