@@ -1,6 +1,6 @@
 """`check`: run the conformance kit on one plugin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rich.console import Console
@@ -26,7 +26,7 @@ def check(choice: Choice, registry: Registry, console: Console) -> bool:
     return not failures
 
 
-def _checks(kind: str, plugin: Any) -> list[Callable[[Any], None]]:
+def _checks(kind: str, plugin: Any) -> Sequence[Callable[[Any], None]]:
     if kind == "model":
         return testing.checks_for_model(plugin)
     return testing.OPTIMIZER_CHECKS if kind == "optimizer" else testing.LOSS_CHECKS

@@ -1,6 +1,6 @@
 """The toolkit for compiled optimizers and model kernels. Importing it loads numba.
 
-Optimizers need the decorators, the meter and the draws. Model kernels need the rest.
+Optimizers need the decorators, the meter and the draws. The kernels of models need the rest.
 """
 
 from harness.compiled.draws import (

@@ -36,7 +36,8 @@ from harness.compiled.scorer import BLOCK, COTANGENT, JOB, SCORER, add_rows, los
 from harness.compiled.tiles import LANES
 from harness.plugin.losses import MOST_TERMS
 
-Floats, Rows = NDArray[np.float32], NDArray[np.int64]
+Floats = NDArray[np.float32]
+Rows = NDArray[np.int64]
 
 _INT = types.int64
 _FORWARD = _INT(_INT, FLOATS, FLOATS, _INT, _INT, FLOATS)

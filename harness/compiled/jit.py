@@ -48,7 +48,7 @@ def address_of(function: Callable[..., Any], signature: Any, **names: Any) -> in
 
 
 @cache  # an address is good only while its function lives
-def _compile(function: Any, signature: Any, **names: Any) -> CFunc:
+def _compile(function: Any, signature: Any, **names: Any) -> Any:
     replaced = {
         name: inline(value) if isinstance(value, FunctionType) else value
         for name, value in names.items()
@@ -60,7 +60,7 @@ def _compile(function: Any, signature: Any, **names: Any) -> CFunc:
         closure=function.__closure__,
     )
     copy.__doc__ = function.__doc__
-    compiled = CFunc(
+    compiled: Any = CFunc(
         copy, (signature.args, signature.return_type), {}, {"forceinline": True, **_OPTIONS}
     )
     compiled._cache = DiskCache(copy)

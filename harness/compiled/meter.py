@@ -46,7 +46,9 @@ METER = structure(
 RUNNING, SPENT, HALTED, MISUSED = range(4)
 _TO_ALL, _UNTIL_ONE_PASSES = np.int64(0), np.int64(-1)
 
-Weights, Rows, Losses = NDArray[np.float32], NDArray[np.int64], NDArray[np.float64]
+Weights = NDArray[np.float32]
+Rows = NDArray[np.int64]
+Losses = NDArray[np.float64]
 
 
 @inline
@@ -104,7 +106,7 @@ def _evaluate(meter: int, points: Any, count: int, cutoff: float, cutoffs: int, 
             out[at] = math.inf
             continue
         if at == computed:
-            batch = 1
+            batch: Any = 1
             if m.batch > 1:
                 batch = min(count - at, m.batch, 1 + np.int64((m.limit - m.spent) / m.n_rows))
             # A new best point must be seen, even when the caller's cutoff lies below it.

@@ -7,7 +7,7 @@
 A check raises `CheckFailed`, which is an `AssertionError`, with the reason.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from harness.plugin.conceptual import ConceptualModel
@@ -27,6 +27,6 @@ __all__ = [
 ]
 
 
-def checks_for_model(model: Any) -> list[Callable[[Any], None]]:
+def checks_for_model(model: Any) -> Sequence[Callable[[Any], None]]:
     """The checks that suit this kind of model."""
     return CONCEPTUAL_CHECKS if isinstance(model, ConceptualModel) else MODEL_CHECKS

@@ -94,7 +94,9 @@ class TracedProblem(Problem):
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
+    """How an optimizer fared on a bowl."""
+
     outcome: TrainingResult
     trace: Floats  # every point that was evaluated, in order
     refusals: int  # calls after the run had ended
@@ -108,7 +110,7 @@ class Trial:
         return losses[-1] / losses[0]
 
 
-def attempt(optimizer: Optimizer, bowl: Bowl, evaluations: int, seed: int = 0) -> Trial:
+def attempt(optimizer: Optimizer, bowl: Bowl, evaluations: int, seed: int = 0) -> Attempt:
     """Run an optimizer on a bowl. Whatever it raises becomes a failed check."""
     problem = TracedProblem(bowl)
     training = Training(problem, None, Budget(evaluations), seed)
@@ -117,7 +119,7 @@ def attempt(optimizer: Optimizer, bowl: Bowl, evaluations: int, seed: int = 0) -
     except Exception as error:
         raise CheckFailed(f"it raised {type(error).__name__}: {error}") from error
     ending = training.refusals, training.left_behind, problem.batches
-    return Trial(result, np.array(problem.trace), *ending)
+    return Attempt(result, np.array(problem.trace), *ending)
 
 
 @contextmanager

@@ -11,6 +11,8 @@ from numba.core import event
 
 
 class Clock(event.Listener):
+    """A stopwatch that numba stops while it compiles on the thread that started it."""
+
     def __init__(self) -> None:
         self._reading: tuple[float, float | None] = (0.0, None)  # one value, for other threads
         self._compiling, self._resume, self._owner = 0, False, 0

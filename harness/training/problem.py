@@ -13,7 +13,8 @@ from harness.errors import InputError
 from harness.plugin.losses import is_compiled
 from harness.training.target import ALL, Target, Vector
 
-Floats, Rows = NDArray[np.float32], NDArray[np.int64]
+Floats = NDArray[np.float32]
+Rows = NDArray[np.int64]
 
 # Of a parameter's range. Smaller steps drown in float32 rounding, and larger ones in curvature.
 DIFFERENCE_STEP = 1e-3

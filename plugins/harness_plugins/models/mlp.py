@@ -14,7 +14,9 @@ from harness_plugins.models.stack import BiasInit, Init, Stack
 class MLP(Stack):
     """A multi-layer perceptron on the flattened window, with a linear output."""
 
-    activation: Literal["relu", "tanh", "sigmoid"] = setting("relu", "Of the hidden layers")
+    activation: Literal["relu", "tanh", "sigmoid"] = setting(
+        "relu", "The activation function of the hidden layers"
+    )
     init: Init = setting("uniform", "How the first hidden layer's weights start")
     # With "uniform" throughout, the signal fades from layer to layer, and deep networks start dead.
     deep_init: Init = setting("xavier_uniform", "How the later hidden layers' weights start")

@@ -1,6 +1,6 @@
-"""The MLP's loss and gradient. Each layer's weights are a fan_in x width matrix, then its biases.
+"""The MLP's outputs and gradient. A layer's weights are a fan_in x width matrix, then its biases.
 
-The loss runs its vectors along the rows, in blocks that pass through every layer while in the
+`forward` runs its vectors along the rows, in blocks that pass through every layer while in the
 first-level cache. The gradient runs them along a layer's width, which also suits tiny batches.
 """
 
@@ -42,7 +42,7 @@ from harness.compiled import (
 from harness_plugins.models.activations import NAMES, RELU, activate, through_slope
 from harness_plugins.models.readout import readout, readout_gradient
 
-BLOCK = WIDE * LANES  # rows that the loss takes at once
+BLOCK = WIDE * LANES  # rows that `forward` takes at once
 CHUNK = 32  # and the gradient
 
 _LINE, _CACHED = 16, 2**20  # floats in a cache line, and in rows that stay in some cache

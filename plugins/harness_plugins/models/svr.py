@@ -10,6 +10,7 @@ import harness
 from harness import Range, setting
 
 MAX_ROWS = 50_000  # time grows with the square of the rows, or faster
+_PIECE = 512  # rows whose similarity to every support vector is held at once
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,16 @@ class SVR:
     kernel: Literal["rbf", "linear", "poly", "sigmoid"] = setting("rbf", "The kernel function")
     C: float = setting(1.0, "The penalty on errors", above=0, tune=Range(0.01, 100, log=True))
     epsilon: float = setting(
-        0.01, "Errors below this are free", minimum=0, tune=Range(1e-3, 0.1, log=True)
+        0.01,
+        "The size below which an error is not penalized",
+        minimum=0,
+        tune=Range(1e-3, 0.1, log=True),
     )
     gamma: float | None = setting(
-        None, "The kernel's scale; default 1 / inputs", above=0, tune=Range(0.01, 10, log=True)
+        None, "The kernel's scale; by default 1 / inputs", above=0, tune=Range(0.01, 10, log=True)
     )
-    degree: int = setting(3, "Of the polynomial kernel", minimum=1, maximum=10)
-    coef0: float | None = setting(None, "The kernel's constant; default 1 for poly, else 0")
+    degree: int = setting(3, "The degree of the polynomial kernel", minimum=1, maximum=10)
+    coef0: float | None = setting(None, "The kernel's constant; by default 1 for poly, and else 0")
 
     deterministic = True
 
@@ -58,12 +62,12 @@ class SVR:
 
         x = samples.x.reshape(len(samples), -1)
         forecast = np.full(len(x), weights["intercept"][0])
-        for first in range(0, len(x) if len(weights["dual"]) else 0, 512):
-            piece = x[first : first + 512].astype(np.float64)
+        for first in range(0, len(x) if len(weights["dual"]) else 0, _PIECE):
+            piece = x[first : first + _PIECE].astype(np.float64)
             similarity = pairwise_kernels(
                 piece, weights["support"], self.kernel, filter_params=True, **self._shape(x)
             )
-            forecast[first : first + 512] += similarity @ weights["dual"]
+            forecast[first : first + _PIECE] += similarity @ weights["dual"]
         return forecast
 
     def _shape(self, x: Any) -> dict[str, Any]:
