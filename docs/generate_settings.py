@@ -4,7 +4,7 @@ from pathlib import Path
 
 import harness_plugins
 from harness.cli.listing import summary
-from harness.config.planner import SECTIONS
+from harness.config.keys import SECTIONS
 from harness.plugin.fields import Range, fields_of, format_value, values_of
 
 PAGE = Path(__file__).with_name("settings.md")

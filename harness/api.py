@@ -10,7 +10,8 @@ from harness.config.planner import Request
 from harness.errors import InputError
 from harness.runs.study import Study
 from harness.runs.tables import curves_table, results_table
-from harness.sweep.sweep import Observer, Sweep
+from harness.sweep.observer import Observer
+from harness.sweep.sweep import Sweep
 
 
 def run(*overrides: str, frame: pd.DataFrame | None = None) -> pd.DataFrame:

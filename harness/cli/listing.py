@@ -8,7 +8,8 @@ from rich.console import Console
 
 from harness.config.grid import options_of
 from harness.config.interpolation import nested
-from harness.config.planner import SECTIONS, Request
+from harness.config.keys import SECTIONS
+from harness.config.planner import Request
 from harness.plugin.fields import fields_of, format_value, values_of
 from harness.runs.plan import Plan
 

@@ -13,6 +13,7 @@ from hydra.core.override_parser.types import Glob
 from harness.config.composer import Composer
 from harness.config.grid import Point, expand, limit_runs
 from harness.config.interpolation import has_reference, resolved
+from harness.config.keys import DEFAULTS, check_core_key, check_plugin_keys
 from harness.config.overrides import RESET, Axes, is_interval, parse, retyped
 from harness.data.implied import implied
 from harness.data.settings import DataSettings, SplitSettings
@@ -21,20 +22,11 @@ from harness.metrics import METRICS
 from harness.plugin.choice import Choice
 from harness.plugin.conceptual import ConceptualModel
 from harness.plugin.contracts import needs_optimizer
-from harness.plugin.fields import Range, fields_of, updated, values_of
+from harness.plugin.fields import Range, fields_of, updated
 from harness.plugin.registry import PluginFile, Registry
 from harness.runs.plan import Method, Plan, Seeds
 from harness.settings import Budget, RunSettings, SweepSettings
 from harness.training.pairing import mismatch
-
-SECTIONS: list[tuple[str, Any]] = [
-    ("data.", DataSettings()),
-    ("split.", SplitSettings()),
-    ("budget.", Budget()),
-    ("", RunSettings()),
-    ("", SweepSettings()),
-]
-_DEFAULTS = {prefix + k: v for prefix, owner in SECTIONS for k, v in values_of(owner).items()}
 
 
 class _Flags(argparse.ArgumentParser):
@@ -83,22 +75,18 @@ class Request:
         points = self._points(has_frame)
         methods: dict[str, tuple[Method, dict[int | None, None]]] = {}
         sweep = _sweep_settings([point.values for point in points])
-        used: set[str] = set()
         for point in points:
             first = _section("", RunSettings(), point.values).seed
             for method in _each_fold(self._method(point, sweep)):
-                used |= {
-                    f"{choice.kind}.{key}"
-                    for choice in method.choices
-                    for key in (*choice.changes, *choice.spaces)
-                }
                 seeds = methods.setdefault(self._identity(method), (method, {}))[1]
                 preset = method.model.plugin(self.registry).preset
                 seedless = getattr(preset, "deterministic", False) and not method.optimizer
                 seeds |= dict.fromkeys([None] if seedless else range(first, first + sweep.seeds))
                 limit_runs(len(methods) * len(seeds))
         planned = [(method, list(seeds)) for method, seeds in methods.values()]
-        self._check_plugin_keys(points, used, [method for method, _ in planned])
+        written = {key for point in points for key in point.values}
+        typed = {key for key, values in self.axes.items() if values[0] is not RESET}
+        check_plugin_keys(written, typed, [method for method, _ in planned], self.registry)
         workable, notes = self._workable(planned), tuple(self._notes)
         any_model = any(isinstance(option, Glob) for option in self.axes.get("model", ()))
         return Plan(workable, sweep, self.registry, self.files, self.command, notes, any_model)
@@ -157,56 +145,11 @@ class Request:
     def _points(self, has_frame: bool) -> list[Point]:
         self._use_plugins_named_in_yaml()
         for key in self.axes:
-            self._check_core_key(key)
+            check_core_key(key, self.registry, self.composer.options)
         points = list(expand(self.axes, self.composer, self.registry, has_frame))
         for key in {key for point in points for key in point.values}:
-            self._check_core_key(key)
+            check_core_key(key, self.registry, self.composer.options)
         return [replace(point, values=self._resolved(point.values)) for point in points]
-
-    def _check_core_key(self, key: str) -> None:
-        section, _, name = key.partition(".")
-        if key in (*self.composer.options, "problems") or (
-            name and section in self.registry.plugins
-        ):
-            return
-        if key.startswith("hydra"):
-            raise InputError(f"{key} has no effect here: use output, study, workers or cluster.")
-        if ".".join(key.split(".")[:2]) not in _DEFAULTS:
-            known = [*_DEFAULTS, *self.composer.options, *self._all_plugin_keys()]
-            if longer := [each for each in known if key in each.split(".")]:
-                raise InputError(f"Unknown setting '{key}': did you mean '{longer[0]}'?")
-            raise unknown("setting", key, known)
-
-    def _all_plugin_keys(self) -> list[str]:
-        return [
-            f"{kind}.{name}"
-            for kind, plugins in self.registry.plugins.items()
-            for plugin in plugins.values()
-            for name in fields_of(plugin.preset)
-        ]
-
-    def _check_plugin_keys(
-        self, points: list[Point], used: set[str], methods: list[Method]
-    ) -> None:
-        """A typed setting must reach a plugin of the sweep. A YAML's need only exist somewhere,
-        because the command line may have narrowed an experiment down."""
-        anywhere = {*self._all_plugin_keys(), "model.name", "optimizer.name", "loss.name"}
-        written = {key for point in points for key in point.values} - anywhere
-        typed = {key for key, values in self.axes.items() if values[0] is not RESET}
-        for key in sorted((written | typed) - used):
-            kind, _, name = key.partition(".")
-            if kind not in self.registry.plugins or not name:
-                continue
-            chosen = [each for method in methods for each in method.choices if each.kind == kind]
-            known = {key for each in chosen for key in each.settings(self.registry)}
-            if key not in anywhere:
-                raise unknown("setting", key, sorted(known or anywhere))
-            plugins = self.registry.plugins[kind].items()
-            owners = [label for label, plugin in plugins if name in fields_of(plugin.preset)]
-            hint = f" {unknown('setting', key, sorted(known))}" if known else ""
-            raise InputError(
-                f"No {kind} in this command has {key}; {', '.join(owners)} would.{hint}"
-            )
 
     def _method(self, point: Point, sweep: SweepSettings) -> Method:
         values, choices = point.values, point.choices
@@ -260,7 +203,7 @@ class Request:
         """With ${...} filled in, which may name any setting, and a YAML's search spaces read."""
         wanted = {key: value for key, value in values.items() if has_reference(value)}
         if wanted:
-            known = dict(_DEFAULTS)
+            known = dict(DEFAULTS)
             for kind in self.registry.plugins:
                 if name := values.get(f"{kind}.name"):
                     known |= Choice(kind, name, "").settings(self.registry)

@@ -23,12 +23,14 @@ _PACKAGE = Path(__file__).parents[1]
 _COMPUTING = (
     "compiled/*.py",
     "data/*.py",
+    "data/forcing/*.py",
     "metrics/formulas.py",
     "plugin/conceptual.py",
     "plugin/losses.py",
     "runs/runner.py",
     "training/*.py",
 )
+_ONLY_TELLING = ("data/blame.py", "data/new_data.py", "training/pairing.py")  # no stored figure
 _LIBRARIES = (BUNDLED, "numpy", "numba", "pandas", "scipy", "torch", "pymoo", "scikit-learn")
 
 
@@ -108,6 +110,7 @@ class Code:
 @cache
 def _core_digest(bundled: Path) -> str:
     files = {file for pattern in _COMPUTING for file in _PACKAGE.glob(pattern)}
+    files -= {_PACKAGE / name for name in _ONLY_TELLING}
     return digest(sorted(map(source_digest, files | _files_in(bundled))))
 
 

@@ -1,7 +1,6 @@
 """Carry out a plan: prepare, check, tune, run what is missing, then write the study's files."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from harness.runs.store import DamagedRunError, RunStore
 from harness.runs.study import Study
 from harness.sweep.checks import check
 from harness.sweep.duration import Estimate, expected_seconds
+from harness.sweep.observer import Observer, Progress, Summary
 from harness.sweep.tasks import Tasks
 from harness.tracking import Tracker
 
@@ -29,33 +29,6 @@ _MOST_TASKS_DESCRIBED = 4
 _MOST_DAMAGE_LINES = 5
 
 Tuned = dict[int, tuple[Method, dict[str, Any]]]  # by place in the plan: the winner, and its cost
-
-
-@dataclass
-class Summary:
-    study: Study
-    runs: list[Record] = field(default_factory=list)  # this command's, with their baselines
-    everything: list[Record] = field(default_factory=list)  # the rows of results.csv
-    reused: int = 0
-    failures: list[Record] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # on skipped pairings, earlier runs and damage
-    verdict: list[str] = field(default_factory=list)
-    report: Path | None = None
-    tracking: str = ""  # where MLflow's store is
-    tracking_problem: str | None = None
-
-
-class Observer:
-    """Is told how a sweep goes. This one ignores it."""
-
-    def note(self, line: str) -> None:
-        pass
-
-    def progress(self, stage: str, done: float, total: int) -> None:
-        pass
-
-    def scored(self, summary: Summary) -> None:
-        """All runs are done. Pictures, the verdict and MLflow are still to come."""
 
 
 class Sweep:
@@ -232,10 +205,10 @@ class Sweep:
             missing.append(job)
         return missing
 
-    def _progress(self, stage: str, seconds: dict[str, float], executor: Executor) -> "_Progress":
+    def _progress(self, stage: str, seconds: dict[str, float], executor: Executor) -> Progress:
         cores = min(executor.cores, max(1, len(seconds)))
         estimate = Estimate(sum(seconds.values()), cores, self._observer.note)
-        return _Progress(stage, seconds, estimate, self._observer)
+        return Progress(stage, seconds, estimate, self._observer)
 
     def _complete(
         self,
@@ -243,7 +216,7 @@ class Sweep:
         task_of: Callable[[Method], Task],
         store: RunStore,
         executor: Executor,
-        show: "_Progress",
+        show: Progress,
     ) -> Iterator[Record]:
         if jobs:
             show(0)
@@ -278,31 +251,6 @@ class Sweep:
         self._summary.report = report.path
         if self._plan.is_sweep:
             self._summary.verdict = report.verdict
-
-
-class _Progress:
-    """Counts one stage's runs for the progress bar, and weighs them for the estimate."""
-
-    def __init__(
-        self, stage: str, seconds: dict[str, float], estimate: Estimate, observer: Observer
-    ) -> None:
-        self._stage, self._seconds, self._estimate = stage, seconds, estimate
-        self._observer, self._mean = observer, estimate.work / max(1, len(seconds))
-        self._runs_done, self._work_done = 0, 0.0
-
-    def __call__(self, in_flight: float) -> None:
-        self._observer.progress(self._stage, self._runs_done + in_flight, len(self._seconds))
-        runs_left = max(1, len(self._seconds) - self._runs_done)
-        work_left = self._estimate.work - self._work_done
-        self._estimate.advance(self._work_done + work_left * in_flight / runs_left)
-
-    def finish(self, run: str) -> None:
-        self._runs_done += 1
-        self._work_done += self._seconds.get(run, self._mean)
-
-    def skip(self, runs: int) -> None:
-        self._runs_done += runs
-        self._estimate.work -= runs * self._mean
 
 
 def _save(store: RunStore, result: RunResult, task: Task) -> Record:
