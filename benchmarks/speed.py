@@ -9,6 +9,7 @@ import sys
 import against_peers
 import conceptual
 import overheads
+import problems
 
 _RATE = ("work", "µs a pass", "GFLOP/s", "sgemm", "share")
 _ADDED = ("interface", "µs a call", "library and kernel", "difference", "share")
@@ -21,6 +22,8 @@ TABLES = {
     "recurrent": (against_peers.recurrent, against_peers.HEADER),
     "shapes": (against_peers.other_shapes, against_peers.HEADER),
     "conceptual": (conceptual.rows, conceptual.HEADER),
+    "losses": (problems.losses, problems.LOSS_HEADER),
+    "modules": (problems.modules, problems.MODULE_HEADER),
     "adapters": (overheads.adapters, _ADDED),
     "long": (overheads.long_runs, ("work", "time an epoch, against a run of 1,000")),
     "cores": (overheads.two_cores, ("work", "one core, s", "two, s", "ratio", "same result")),

@@ -78,7 +78,7 @@ def test_the_tutorial(shell, tmp_path):
     save_python_blocks("plugins.md", tmp_path)
     printed = [shell(line) for block in blocks("plugins.md", "sh") for line in block.splitlines()]
     assert "Verdict" in printed[1] and (tmp_path / "outputs/walk/report.html").exists()
-    assert "9 passed" in shell("python -m pytest -q test_walk.py")
+    assert "10 passed" in shell("python -m pytest -q test_walk.py")
 
 
 def test_the_python_example(shell, tmp_path):
