@@ -7,12 +7,14 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from simulated import Basin, store
 
 from harness.errors import InputError
+from harness.execution.child import ChildDiedError
 from harness.records import EarlierRuns
 from harness.report import build
 from harness.report.figures import export
@@ -144,16 +146,30 @@ def test_earlier_runs_have_a_section_of_their_own(tmp_path, rendered):
 
 
 def test_the_script_is_kept_and_a_cache_that_cannot_be_written_is_no_fault(tmp_path, monkeypatch):
-    made = []
-    monkeypatch.setattr(export.Child, "call", lambda *_: made.append(1) or "script")
+    maker = Mock(**{"call.return_value": "script"})
+    monkeypatch.setattr(export, "Child", lambda *_, quiet: maker)
     monkeypatch.setattr("platformdirs.user_cache_dir", lambda _: tmp_path / "cache")
-    export.warm_up()
     (tmp_path / "cache").touch()  # a file where the folder should be
     assert export.script_bundle() == "script"
     (tmp_path / "cache").unlink()
     export.script_bundle()
-    made.clear()
-    assert export.script_bundle() == "script" and not made
+    maker.reset_mock()
+    assert export.script_bundle() == "script" and not maker.call.called
+
+
+def test_without_a_renderer_the_page_is_written_and_no_old_picture_stays(
+    tmp_path, monkeypatch, caplog
+):
+    renderer = Mock(**{"call.return_value": [b"png", b"pdf"]})
+    monkeypatch.setattr(export, "_renderer", lambda: renderer)
+    study, records = store(tmp_path, two_optimizers())
+    write_report(study, records)
+    assert "spread" in stems(study)
+    renderer.call.side_effect = ChildDiedError(-5, "")  # as under ulimit -v
+    export._warn_once.cache_clear()
+    assert write_report(study, records[1:]).path.exists()
+    assert "spread" not in stems(study)
+    assert caplog.text.count("ulimit -v") == 1
 
 
 def undefined(basin):

@@ -10,7 +10,7 @@ import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import groupby
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from harness.report.figures.export import Spec, render
 from harness.runs.files import replacing
 
 Row = dict[str, Any]
+Layers = alt.LayerChart | alt.FacetChart  # what alt.layer says that it returns
 WIDTH = 880  # of an exported figure, in points
 NUMBER = ",.4~g"  # d3's format for values on hover
 MOST_OFFERED = 32  # methods that a figure lets the reader choose from
@@ -144,7 +145,12 @@ class Figure:
 
 
 def save_chart(spec: Spec, paths: list[Path]) -> None:
-    for path, content in zip(paths, render(spec, [path.suffix for path in paths]), strict=True):
+    """If the renderer cannot run, a warning says so, and no older picture stays in their place."""
+    contents = render(spec, [path.suffix for path in paths])
+    for path, content in zip_longest(paths, contents):
+        if content is None:
+            path.unlink(missing_ok=True)
+            continue
         with replacing(path) as draft:
             draft.write_bytes(content)
 

@@ -6,14 +6,16 @@ In a process of its own it does both while the command trains, tests or writes t
 
 import atexit
 import json
+import logging
 import re
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from harness.execution.child import Child, in_thread
+from harness.execution.child import Child, ChildDiedError, in_thread
 
 Spec = dict[str, Any]  # a chart in Vega-Lite's JSON
 PIXELS_PER_POINT = 2
@@ -42,9 +44,16 @@ def warm_up() -> None:
 
 
 def render(spec: Spec, suffixes: list[str]) -> list[bytes]:
-    """The content of a chart's file for each suffix, which is ".png" or ".pdf"."""
+    """The content of a chart's file for each suffix, which is ".png" or ".pdf".
+
+    If the renderer dies there is a warning and no content: no result is worth losing for a picture.
+    """
     text = _CONTROL_IN_JSON.sub(lambda found: found[1] or " ", json.dumps(spec))
-    return _renderer().call(_convert, text, suffixes)
+    try:
+        return _renderer().call(_convert, text, suffixes)
+    except ChildDiedError:
+        _warn_once()
+        return []
 
 
 def script_bundle() -> str:
@@ -57,12 +66,21 @@ def script_bundle() -> str:
     kept = folder / f"vega-embed-{version('vl-convert-python')}.js"
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")
-    bundle = _renderer().call(_bundle)
+    with closing(Child({}, quiet=True)) as maker:  # not the renderer, which may be unable to run
+        bundle = maker.call(_bundle)
     with suppress(OSError):  # without a cache folder, each report makes its own
         folder.mkdir(parents=True, exist_ok=True)
         with replacing(kept) as draft:
             draft.write_text(bundle, encoding="utf-8")
     return bundle
+
+
+@cache
+def _warn_once() -> None:
+    logging.getLogger("harness").warning(
+        "No PNG or PDF figure was written, because the renderer stopped. It reserves much address "
+        "space, so the usual cause is a limit on virtual memory: lift it with ulimit -v unlimited."
+    )
 
 
 def _renderer() -> Child:

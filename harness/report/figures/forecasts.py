@@ -9,6 +9,7 @@ import pandas as pd
 
 from harness.report.figures.charts import (
     Figure,
+    Layers,
     Panel,
     number,
     number_axis,
@@ -182,7 +183,7 @@ def _duration_chart(log: bool) -> alt.Chart:
 
 
 @template
-def _scatter_chart() -> alt.LayerChart:
+def _scatter_chart() -> Layers:
     position = {
         "x": alt.X("observed:Q", **number_axis("x", padding=8)),
         "y": alt.Y("forecast:Q", **number_axis("y", padding=8)),

@@ -6,6 +6,7 @@ import altair as alt
 
 from harness.report.figures.charts import (
     NUMBER,
+    Layers,
     Panel,
     Row,
     number_axis,
@@ -31,7 +32,7 @@ def loss_panel(
 
 
 @template
-def _loss_chart(kinds: frozenset[str], log: bool, steps: bool) -> alt.LayerChart:
+def _loss_chart(kinds: frozenset[str], log: bool, steps: bool) -> Layers:
     x = alt.X("cost:Q", **number_axis("x", log=True, ticks=4))
     vertical = number_axis("y", log=log, padding=8)
     join: Literal["step-after", "linear"] = "step-after" if steps else "linear"

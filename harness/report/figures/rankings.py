@@ -1,12 +1,14 @@
 """Mean ranks across problems or tasks, as Demšar's (2006) critical-difference diagram."""
 
 import math
+from typing import Any
 
 import altair as alt
 
 from harness.report.figures.charts import (
     MOST_OFFERED,
     Figure,
+    Layers,
     Panel,
     Row,
     expression,
@@ -59,7 +61,7 @@ def draw_ranks(ranking: Ranking, palette: Looks) -> Figure | None:
 
 
 @template
-def _ranks_chart() -> alt.LayerChart:
+def _ranks_chart() -> Layers:
     axis = alt.Axis(
         orient="top",
         title="mean rank",
@@ -74,16 +76,27 @@ def _ranks_chart() -> alt.LayerChart:
     methods, ruler = rows_of("method"), rows_of("ruler")
 
     def label(align: str, offset: int, side: str) -> alt.Chart:
-        text = {"align": align, "dx": offset, "fontSize": 12, "limit": expression("label_width")}
+        text: dict[str, Any] = {
+            "align": align,
+            "dx": offset,
+            "fontSize": 12,
+            "limit": expression("label_width"),
+        }
         return methods.transform_filter(side).mark_text(**text).encode(x=end, y=y, text="method:N")
 
     def value(align: str, offset: int, side: str) -> alt.Chart:
-        text = {"align": align, "dx": offset, "dy": -7, "fontSize": 10, "color": FAINT}
+        text: dict[str, Any] = {
+            "align": align,
+            "dx": offset,
+            "dy": -7,
+            "fontSize": 10,
+            "color": FAINT,
+        }
         chart = methods.transform_filter(side).mark_text(**text)
         return chart.encode(x=end, y=y, text=alt.Text("rank:Q", format=".2f"))
 
     left, right = "datum.end == 1", "datum.end > 1"
-    stroke = {"strokeWidth": 1.6, "strokeCap": "round"}
+    stroke: dict[str, Any] = {"strokeWidth": 1.6, "strokeCap": "round"}
     return alt.layer(
         methods.mark_rule(**stroke).encode(x=x, y=y, y2=alt.value(0), **painted()),
         methods.mark_rule(**stroke).encode(x=x, x2="end:Q", y=y, **painted()),

@@ -12,6 +12,7 @@ from harness.report.figures.charts import (
     MOST_OFFERED,
     NUMBER,
     Figure,
+    Layers,
     Panel,
     Row,
     drawn,
@@ -182,7 +183,11 @@ def _shifts(count: int) -> list[float]:
 
 
 def _method_axis(**axis: Any) -> alt.Y:
-    labels = {"labelLimit": expression("label_width"), "labelFontSize": 12, "labelPadding": 8}
+    labels: dict[str, Any] = {
+        "labelLimit": expression("label_width"),
+        "labelFontSize": 12,
+        "labelPadding": 8,
+    }
     return alt.Y(
         "method:N",
         scale=alt.Scale(type="point", domain=expression("shown"), padding=0.6),
@@ -196,11 +201,16 @@ def _dots(*lists: str, **mark: Any) -> alt.Chart:
 
 
 @template
-def _spread_chart() -> alt.LayerChart:
+def _spread_chart() -> Layers:
     horizontal, y = number_axis("x", padding=14), _method_axis()
     x = alt.X("value:Q", **horizontal)
     box = rows_of("box")
-    note = {"align": "left", "dx": 8, "color": FAINT, "limit": expression("label_width")}
+    note: dict[str, Any] = {
+        "align": "left",
+        "dx": 8,
+        "color": FAINT,
+        "limit": expression("label_width"),
+    }
     return alt.layer(
         rows_of("rule").mark_rule(strokeDash=[4, 3]).encode(x=x, **painted()),
         box.mark_rule(strokeWidth=16, strokeOpacity=0.2).encode(
@@ -216,8 +226,8 @@ def _spread_chart() -> alt.LayerChart:
 
 
 @template
-def _heat_chart() -> alt.LayerChart:
-    plain = {"title": None, "ticks": False, "domain": False, "labelFontSize": 12}
+def _heat_chart() -> Layers:
+    plain: dict[str, Any] = {"title": None, "ticks": False, "domain": False, "labelFontSize": 12}
     across = alt.Axis(
         orient="top", labelAngle=0, labelLimit=expression("3 * label_width / columns"), **plain
     )
@@ -237,12 +247,12 @@ def _heat_chart() -> alt.LayerChart:
 
 
 @template
-def _tuning_chart(log: bool) -> alt.LayerChart:
+def _tuning_chart(log: bool) -> Layers:
     horizontal, y = number_axis("x", log=log, padding=14), _method_axis()
     gains = rows_of("gain")
     before, after = (alt.X(f"{name}:Q", **horizontal) for name in ("before", "after"))
     hover = on_hover(before="at the defaults", after="tuned")
-    ring = {"size": 70, "fill": "white", "opacity": 1}
+    ring: dict[str, Any] = {"size": 70, "fill": "white", "opacity": 1}
     return alt.layer(
         gains.mark_rule(strokeWidth=2).encode(x=before, x2="after:Q", y=y, **painted()),
         gains.mark_point(**ring).encode(x=before, y=y, tooltip=hover, **painted()),

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from harness.data.facts import Facts
 from harness.report.figures.charts import (
     NUMBER,
+    Layers,
     Panel,
     Row,
     named_ticks,
@@ -188,7 +189,7 @@ def _time_axis(packed: bool, *, labelled: bool = True) -> alt.X:
 
 
 @template
-def _flows(kinds: frozenset[str], log: bool, packed: bool) -> alt.LayerChart:
+def _flows(kinds: frozenset[str], log: bool, packed: bool) -> Layers:
     x, vertical = _time_axis(packed), number_axis("quantity", log=log, padding=8)
     about = [alt.Tooltip("method:N"), alt.Tooltip("time:N")]
     hover = [*about, alt.Tooltip("value:Q", format=",.6~g")]

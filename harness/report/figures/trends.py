@@ -9,6 +9,7 @@ from harness.report.figures.charts import (
     MOST_LINES,
     MOST_OFFERED,
     Figure,
+    Layers,
     Panel,
     Row,
     named_ticks,
@@ -95,7 +96,7 @@ def _near(trend: Trend, trained: list[str], baselines: list[str]) -> list[str]:
 
 
 @template
-def _trend_chart(log: bool) -> alt.LayerChart:
+def _trend_chart(log: bool) -> Layers:
     scale = alt.Scale(type="log" if log else "linear", zero=False, nice=False, padding=30)
     x, vertical = alt.X("value:Q", scale=scale, axis=named_ticks("x")), number_axis("y", padding=10)
     y, points = (
