@@ -89,7 +89,6 @@ def across_tasks(standings: list[Standing]) -> list[AcrossTasks]:
             else:
                 kind = _kind(key.autoregressive, bool(key.known))
                 groups["", comparison.budget, kind].append(standing)
-    name_kind = len({kind for suite, _, kind in groups if not suite}) > 1
     found = []
     for (suite, budget, kind), group in groups.items():
         comparisons = [standing.comparison for standing in group]
@@ -101,7 +100,7 @@ def across_tasks(standings: list[Standing]) -> list[AcrossTasks]:
         baselines = {method.label for each in comparisons for method in each.baselines}
         ranking = rank(contests, f"median {comparisons[0].criterion.label}", sorted(baselines))
         scope = _scope(suite, examples, ranking.series, "problem" if suite else "task")
-        words = (scope, kind if name_kind else "", describe_budget(budget))
+        words = (scope, kind, describe_budget(budget))
         found.append(AcrossTasks(", ".join(filter(None, words)), group, ranking))
     return found
 
@@ -151,8 +150,10 @@ def _training_contest(problem: Problem, series: int) -> Contest:
 
 
 def _kind(autoregressive: bool, has_known: bool) -> str:
-    kind = "with the target's past" if autoregressive else "without the target's past"
-    return f"{kind}, with inputs known in advance" if has_known else kind
+    words = [] if autoregressive else ["without the target's past"]
+    if has_known:
+        words.append("with inputs known in advance")
+    return ", ".join(words)
 
 
 def _scope(name: str, examples: list[Record], n_series: int, noun: str) -> str:

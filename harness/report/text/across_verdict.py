@@ -21,6 +21,7 @@ def forecast_headline(across: AcrossTasks) -> str:
     leaders_duels = (ranking.against[baseline][0] for baseline in ranking.baselines)
     if not (duel := next((each for each in leaders_duels if each.series), None)):
         return standing
+    before = f"{standing} " if ranking.of_leader else ""
     name, (ahead, behind, total) = baseline_name(duel.second), _where(across, duel)
     unit = "series" if ranking.series > 1 else noun
     if behind > ahead or duel.ruling == "worse":
@@ -33,10 +34,10 @@ def forecast_headline(across: AcrossTasks) -> str:
         )
         return f"{first} Among the methods, {standing}" if ranking.of_leader else first
     if not ahead:
-        return f"{standing} The best baseline is {name}: {leader} is level with it."
+        return f"{before}The best baseline is {name}: {leader} is level with it."
     verb = "beats it, being ahead" if duel.ruling == "better" else "is ahead of it"
     return (
-        f"{standing} The best baseline is {name}: {leader} {verb} on {ahead:,} of "
+        f"{before}The best baseline is {name}: {leader} {verb} on {ahead:,} of "
         f"{counted(total, unit)}{_doubt(duel, ranking)}."
     )
 

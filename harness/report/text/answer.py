@@ -8,6 +8,7 @@ from harness.report.text.wording import counted, listed
 
 _MOST_RIVALS = 2  # after the runner-up, whose costs the terminal states too
 _MOST_TOLD_ONE_BY_ONE = 4  # comparisons or problems
+_MOST_LINES = 6  # of headlines on forecasts
 
 
 def short_answer(analysis: Analysis) -> tuple[list[str], list[str]]:
@@ -81,7 +82,10 @@ def _on_forecasts(analysis: Analysis) -> tuple[list[str], list[str]]:
 
     lines = [
         f"Forecasts across {across.title}: {across_verdict.forecast_headline(across)}"
-        for across in sorted(analysis.across_tasks, key=lambda each: len(each.standings))[::-1]
+        for across in sorted(
+            analysis.across_tasks,
+            key=lambda each: (-len(each.standings), _precedence(each.standings[0])),
+        )
     ]
     covered = {id(standing) for across in analysis.across_tasks for standing in across.standings}
     apart = sorted((each for each in standings if id(each) not in covered), key=_precedence)
@@ -90,7 +94,7 @@ def _on_forecasts(analysis: Analysis) -> tuple[list[str], list[str]]:
     if len(standings) <= _MOST_TOLD_ONE_BY_ONE:
         lines += [_headline(standing) for standing in standings if id(standing) in covered]
         n_told = len(standings)
-    answer, more = lines[:1], lines[1 : 1 + _MOST_TOLD_ONE_BY_ONE]
+    answer, more = lines[:1], lines[1:_MOST_LINES]
     if n_told < len(standings) or len(lines) > 1 + len(more):
         more.append(f"The report has a verdict on each of the {len(standings):,} comparisons.")
     return answer + _grave_warnings(standings), more
