@@ -1,6 +1,6 @@
 """Checks that every conceptual model should pass. A docstring says what its check expects."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -73,7 +73,7 @@ def check_every_parameter_matters(model: Any) -> None:
             for parameters in sets
             for end in (each.low, each.high)
         )
-        matters = each.low == each.high or any(not np.array_equal(*pair) for pair in pairs)
+        matters = each.low == each.high or any(not np.array_equal(a, b) for a, b in pairs)
         expect(matters, f"{name} never changes the flow")
 
 
@@ -101,7 +101,7 @@ def check_lanes_match_simulate(model: Any) -> None:
         expect(gap.max() < 1e-3, f"a lane's flow is off by {gap.max():.2g}")
 
 
-CONCEPTUAL_CHECKS = [
+CONCEPTUAL_CHECKS: list[Callable[[Any], None]] = [
     check_ranges,
     check_flow_is_possible,
     check_flow_is_in_mm,

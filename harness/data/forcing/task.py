@@ -137,6 +137,7 @@ def warmup_steps(warmup: str, time: NDArray[np.datetime64]) -> int:
     text = warmup.strip()
     if re.fullmatch(r"0+(\.0*)?\s*[a-z]*", text):
         return 0
+    end: np.datetime64
     try:
         if text[-1:].isalpha() and not re.match(r"\d{4}-", text):
             span = Step.parse(text)
