@@ -17,4 +17,5 @@ def implied(data: DataSettings) -> DataSettings:
         season=False,
         means=(),
         transform="none" if data.transform == "auto" else data.transform,
+        scaling="standard" if data.scaling == "auto" else data.scaling,  # the MSE is near 1 - NSE
     )
