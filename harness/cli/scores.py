@@ -11,8 +11,8 @@ from rich.table import Table as RichTable
 
 from harness.metrics import METRICS
 from harness.records import Record
-from harness.report.stats.methods import knows_more, name_methods, without_repeats
-from harness.report.stats.tasks import TaskKey, Tasks, task_key
+from harness.report.stats.methods import BUDGETS_APART, knows_more, name_methods, without_repeats
+from harness.report.stats.tasks import StudyTasks, TaskKey, task_key
 from harness.report.text.wording import counted, numbers
 from harness.runs.problems import problem_key
 
@@ -31,7 +31,7 @@ def show_tables(
     if any(run.suite for run in runs):
         _show_suite([run for run in runs if run.optimizer], console)
         return
-    titles = Tasks(runs).labels()
+    titles = StudyTasks(runs).labels()
     by_task: dict[TaskKey, list[Record]] = {key: [] for key in titles}
     for run in runs:
         by_task[task_key(run)].append(run)
@@ -131,7 +131,7 @@ def _show_overview(tasks: dict[str, _Methods], metric: str, console: Console) ->
 def _show_suite(runs: list[Record], console: Console) -> None:
     losses: dict[str, _Methods] = defaultdict(lambda: defaultdict(list))
     optimizers: _Methods = defaultdict(list)
-    names = name_methods(runs, ignore=("budget.",))
+    names = name_methods(runs, ignore=BUDGETS_APART)
     for run in runs:
         losses[problem_key(run)][names[run.run].optimizer].append(run)
         optimizers[names[run.run].optimizer].append(run)

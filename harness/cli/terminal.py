@@ -12,7 +12,7 @@ from harness.report.text.wording import counted, listed
 from harness.runs.plan import Plan
 from harness.runs.store import RECORD
 from harness.settings import SweepSettings
-from harness.sweep.sweep import Observer, Summary
+from harness.sweep.observer import Observer, Summary
 
 _MOST_NOTES = 6
 

@@ -11,7 +11,7 @@ from harness.report.stats.across import AcrossProblems, AcrossTasks
 from harness.report.stats.analysis import Analysis
 from harness.report.stats.comparisons import Comparison
 from harness.report.stats.methods import label_methods, name_methods
-from harness.report.stats.problems import Problem
+from harness.report.stats.problems import ProblemRuns
 from harness.report.stats.swept import SweptSetting, swept_settings
 from harness.report.text import across_verdict, forecast_verdict, optimizer_verdict, prose
 from harness.report.text.advice import predict_command, recommendation
@@ -23,7 +23,7 @@ from harness.report.text.tables import ResultTable
 from harness.report.text.wording import counted, troubles
 from harness.runs.study import Study
 
-Subject = Comparison | Problem | AcrossProblems | AcrossTasks | SweptSetting
+Subject = Comparison | ProblemRuns | AcrossProblems | AcrossTasks | SweptSetting
 _LONGEST_FILE_NAME = 40  # of the part that names a task
 
 
@@ -219,7 +219,7 @@ def _earlier_sections(group: EarlierRuns, prefix: str, metric: str, study: Study
             tables=[replace(t, scope=f"{t.scope}, on {group.reason}") for t in section.tables],
         )
         for section in _sections(analysis)
-        if not isinstance(section.subject, Problem) or section.subject.is_contested
+        if not isinstance(section.subject, ProblemRuns) or section.subject.is_contested
     ]
     return [replace(sections[0], verdict=[*sections[0].verdict, note]), *sections[1:]]
 

@@ -16,7 +16,7 @@ from harness.report.stats.criterion import differences
 from harness.report.stats.duels import Standing
 from harness.report.stats.methods import knows_more
 from harness.report.stats.period import student_t
-from harness.report.stats.problems import Problem
+from harness.report.stats.problems import ProblemRuns
 from harness.report.stats.races import Ratio, cost_ratios
 from harness.report.stats.ranking import Contest, Ranking, rank
 from harness.report.stats.significance import ALPHA
@@ -49,7 +49,7 @@ class AcrossProblems:
 
     title: str
     kind: str  # the class; empty for them all
-    problems: list[Problem]
+    problems: list[ProblemRuns]
     series: list[int]  # of each problem
     ranking: Ranking
 
@@ -105,9 +105,9 @@ def across_tasks(standings: list[Standing]) -> list[AcrossTasks]:
     return found
 
 
-def across_problems(problems: list[Problem]) -> list[AcrossProblems]:
+def across_problems(problems: list[ProblemRuns]) -> list[AcrossProblems]:
     """For each suite its whole, then each of its classes; last, the problems outside any suite."""
-    suites: dict[str, list[Problem]] = defaultdict(list)
+    suites: dict[str, list[ProblemRuns]] = defaultdict(list)
     for problem in problems:
         if problem.is_contested:
             suites[problem.suite].append(problem)
@@ -134,7 +134,7 @@ def _forecast_contest(standing: Standing, series: int) -> Contest:
     return Contest(series, labels, standing.leads[np.ix_(kept, kept)])
 
 
-def _training_contest(problem: Problem, series: int) -> Contest:
+def _training_contest(problem: ProblemRuns, series: int) -> Contest:
     """Leads are in decades of distance from the best loss found, so no problem's unit counts.
 
     Optimizers that end below the finest target have solved the problem, and are level.

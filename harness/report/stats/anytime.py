@@ -15,7 +15,7 @@ from harness.records import Record
 from harness.report.stats.criterion import quantiles
 
 if TYPE_CHECKING:
-    from harness.report.stats.problems import OptimizerRuns, Problem
+    from harness.report.stats.problems import OptimizerRuns, ProblemRuns
 
 Cost = Literal["evaluations", "seconds"]
 COSTS: tuple[Cost, Cost] = ("evaluations", "seconds")
@@ -82,7 +82,7 @@ def target_losses(start: float, best: float) -> Array:
 
 
 @dataclass(frozen=True)
-class Band:
+class LossBand:
     """The quartiles of a loss over seeds, against a cost."""
 
     cost: Array
@@ -99,7 +99,7 @@ class Ecdf:
     share: Array
 
 
-def convergence(optimizer: "OptimizerRuns", cost: Cost, part: str = "train") -> Band | None:
+def convergence(optimizer: "OptimizerRuns", cost: Cost, part: str = "train") -> LossBand | None:
     """The best training loss so far, or the validation loss at each checkpoint; None if none."""
     key = f"{part}_loss"
     rows = [row for row, run in enumerate(optimizer.runs) if run.curve.get(key)]
@@ -115,10 +115,10 @@ def convergence(optimizer: "OptimizerRuns", cost: Cost, part: str = "train") -> 
         grid = np.geomspace(grid[0], grid[-1], _POINTS_DRAWN)
     latest = np.array([np.searchsorted(row, grid, "right") - 1 for row in costs])
     at_grid = np.take_along_axis(loss, np.maximum(latest, 0), axis=1)
-    return Band(grid, *quantiles(at_grid, [0.25, 0.5, 0.75]))
+    return LossBand(grid, *quantiles(at_grid, [0.25, 0.5, 0.75]))
 
 
-def runtime_ecdf(problems: Sequence["Problem"], cost: Cost) -> dict[str, Ecdf]:
+def runtime_ecdf(problems: Sequence["ProblemRuns"], cost: Cost) -> dict[str, Ecdf]:
     """For each optimizer. Problems weigh alike, and one that it did not run counts as unsolved."""
     problems = [problem for problem in problems if len(problem.targets)]
     arrived: dict[str, list[tuple[Array, float]]] = defaultdict(list)
@@ -145,3 +145,6 @@ def runtime_ecdf(problems: Sequence["Problem"], cost: Cost) -> dict[str, Ecdf]:
 def _padded(rows: Sequence[Sequence[float]]) -> Array:
     width = max(map(len, rows))
     return np.array([[*row, *[row[-1]] * (width - len(row))] for row in rows], dtype=float)
+
+
+Band = LossBand

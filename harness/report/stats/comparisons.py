@@ -15,6 +15,7 @@ from harness.records import Record
 from harness.report.stats.budgets import budget_of, budget_order, describe_budget, is_unequal
 from harness.report.stats.criterion import Criterion, quantiles
 from harness.report.stats.methods import (
+    BUDGETS_APART,
     MethodName,
     knows_more,
     name_methods,
@@ -22,13 +23,11 @@ from harness.report.stats.methods import (
     without_repeats,
 )
 from harness.report.stats.samples import Predictions, read_forecasts
-from harness.report.stats.tasks import TaskKey, Tasks, natural_order, task_key
+from harness.report.stats.tasks import StudyTasks, TaskKey, natural_order, task_key
 from harness.settings import Budget
 
 if TYPE_CHECKING:
     from harness.report.stats.ensembles import Ensemble
-
-BUDGETS_APART = ("budget.",)  # each budget has its own comparison, so it is in no method's name
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,7 +219,7 @@ def compare(records: list[Record], criterion: Criterion, read: Predictions) -> l
         by_task[task_key(run)].append(run)
 
     comparisons = []
-    for key, task in Tasks(records).labels().items():
+    for key, task in StudyTasks(records).labels().items():
         runs = by_task[key]
         own = criterion if runs[0].n_test else criterion.on("validation")
         listed = [run for run in runs if run.suite and run.optimizer]

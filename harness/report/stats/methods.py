@@ -8,9 +8,10 @@ from typing import Any
 
 from harness.plugin.fields import format_value
 from harness.records import Record
-from harness.report.stats.tasks import CUTTING, Tasks, numbered_apart, task_key
+from harness.report.stats.tasks import CUTTING, StudyTasks, numbered_apart, task_key
 
-_WITHOUT_INPUTS = ("persistence", "climatology")  # one method each, whatever the lags and inputs
+BUDGETS_APART = ("budget",)  # each budget has its own comparison, so it is in no method's name
+WITHOUT_INPUTS = ("persistence", "climatology")  # one method each, whatever the lags and inputs
 _POSING = (
     "model.",
     "loss",
@@ -48,14 +49,14 @@ def label_methods(records: Iterable[Record]) -> dict[str, str]:
 def label_tasks(records: Iterable[Record]) -> dict[str, str]:
     """The label of each data digest's task."""
     records = list(records)
-    labels = Tasks(records).labels()
+    labels = StudyTasks(records).labels()
     return {run.data_digest: labels[task_key(run)] for run in records}
 
 
 def label_runs(records: Iterable[Record]) -> dict[str, str]:
     """A name for each run that no other has, such as "10-32-1 + adam, lead 3, seed 4"."""
     records = sorted(records, key=lambda run: run.run)
-    methods, tasks = label_methods(records), Tasks(records).labels()
+    methods, tasks = label_methods(records), StudyTasks(records).labels()
     one_name = len({run.data for run in records}) == 1
     names = {}
     for run in records:
@@ -74,7 +75,7 @@ def label_runs(records: Iterable[Record]) -> dict[str, str]:
 def name_methods(
     records: Iterable[Record], *, ignore: tuple[str, ...] = ()
 ) -> dict[str, MethodName]:
-    """Each run's method's name. Settings that start with one of `ignore` make no new method."""
+    """Each run's method's name. The settings or groups in `ignore` make no new method."""
     records = list(records)
     identities = _identities(records, ignore)
     runs: dict[_Identity, list[Record]] = defaultdict(list)
@@ -187,7 +188,7 @@ def _structures(runs: dict[_Identity, list[Record]]) -> dict[_Identity, str]:
 
 def _identities(records: list[Record], ignore: tuple[str, ...]) -> dict[str, _Identity]:
     """Seeds share their settings object, so a large study needs few of these worked out."""
-    tasks = Tasks(records)
+    tasks = StudyTasks(records)
     known: dict[tuple[object, ...], _Identity] = {}
     identities = {}
     for run in records:
@@ -199,14 +200,14 @@ def _identities(records: list[Record], ignore: tuple[str, ...]) -> dict[str, _Id
     return identities
 
 
-def _identity(run: Record, tasks: Tasks, ignore: tuple[str, ...]) -> _Identity:
+def _identity(run: Record, tasks: StudyTasks, ignore: tuple[str, ...]) -> _Identity:
     searched = searched_settings(run)
     settings = {
         key: format_value(value)
         for key, value in run.settings.items()
         if not key.startswith(CUTTING) and key not in searched
     }
-    if run.model not in _WITHOUT_INPUTS:
+    if run.model not in WITHOUT_INPUTS:
         settings |= tasks.choices_of(run)
     if run.loss:
         settings["loss"] = run.loss
@@ -214,12 +215,16 @@ def _identity(run: Record, tasks: Tasks, ignore: tuple[str, ...]) -> _Identity:
         run.model,
         run.optimizer,
         run.loss,
-        tuple(sorted(item for item in settings.items() if not item[0].startswith(ignore))),
+        tuple(sorted(item for item in settings.items() if not _is_among(item[0], ignore))),
         run.tuning.get("trials", 0),
         is_tuned(run),
         knows_more(run),
         has_lags=not (run.is_baseline or run.recipe.forcing),
     )
+
+
+def _is_among(key: str, names: tuple[str, ...]) -> bool:
+    return key in names or key.partition(".")[0] in names
 
 
 def _owned(method: _Identity, key: str) -> tuple[str, ...]:

@@ -18,9 +18,9 @@ from harness.report.stats.budgets import (
     describe_budget,
     is_unequal,
 )
-from harness.report.stats.comparisons import BUDGETS_APART, engine_of
-from harness.report.stats.methods import MethodName, name_methods, searches_model
-from harness.report.stats.tasks import Tasks, natural_order, numbered_apart, task_key
+from harness.report.stats.comparisons import engine_of
+from harness.report.stats.methods import BUDGETS_APART, MethodName, name_methods, searches_model
+from harness.report.stats.tasks import StudyTasks, natural_order, numbered_apart, task_key
 from harness.runs.problems import problem_key
 
 
@@ -49,7 +49,7 @@ class OptimizerRuns:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class ProblemRuns:
     """Every optimizer on the same samples, model, loss, box and budget."""
 
     key: str
@@ -108,9 +108,9 @@ class Problem:
         return target if math.isfinite(target) else math.nan
 
 
-def find_problems(records: list[Record]) -> list[Problem]:
+def find_problems(records: list[Record]) -> list[ProblemRuns]:
     """The problems that the runs' optimizers were set, in natural order."""
-    names, tasks = name_methods(records, ignore=BUDGETS_APART), Tasks(records).labels()
+    names, tasks = name_methods(records, ignore=BUDGETS_APART), StudyTasks(records).labels()
     keys: dict[tuple[object, ...], str] = {}  # seeds share their settings object, and so their key
     by_key: dict[str, list[Record]] = defaultdict(list)
     for run in records:
@@ -135,7 +135,7 @@ def find_problems(records: list[Record]) -> list[Problem]:
         run = by_key[key][0]
         titles[key] = ", ".join(filter(None, (subject(run), describe_budget(budget_of(run)))))
     return [
-        Problem(key, tasks[task_key(by_key[key][0])], title, *_measured(by_key[key], names))
+        ProblemRuns(key, tasks[task_key(by_key[key][0])], title, *_measured(by_key[key], names))
         for key, title in numbered_apart(titles).items()
     ]
 
@@ -164,3 +164,6 @@ def _measured(
 
 def _final_loss(run: Record) -> float:
     return min(filter(math.isfinite, run.curve.get("train_loss", ())), default=math.inf)
+
+
+Problem = ProblemRuns

@@ -10,7 +10,7 @@ from harness.report.stats import significance
 from harness.report.stats.anytime import COSTS, Cost
 from harness.report.stats.criterion import quantiles
 from harness.report.stats.period import draw_counts, expanded_level
-from harness.report.stats.problems import OptimizerRuns, Problem
+from harness.report.stats.problems import OptimizerRuns, ProblemRuns
 from harness.report.stats.significance import ALPHA
 
 FEWEST_SEEDS_FOR_INTERVAL = 4
@@ -58,7 +58,7 @@ class Race:
         return "better" if self.p <= ALPHA and chance > 0.5 else "not told apart"
 
 
-def run_races(problem: Problem) -> list[Race]:
+def run_races(problem: ProblemRuns) -> list[Race]:
     """Every pair, with the leader's first. A suite's many problems get only the leader's."""
     if not problem.is_contested:
         return []

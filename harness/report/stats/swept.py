@@ -8,14 +8,16 @@ import numpy as np
 
 from harness.records import Record
 from harness.report.stats.budgets import describe_budget
-from harness.report.stats.comparisons import BUDGETS_APART, Comparison, MethodRuns
+from harness.report.stats.comparisons import Comparison, MethodRuns
 from harness.report.stats.methods import (
+    BUDGETS_APART,
+    WITHOUT_INPUTS,
     hidden_layers,
     name_methods,
     searched_settings,
     structure,
 )
-from harness.report.stats.tasks import Tasks
+from harness.report.stats.tasks import StudyTasks
 
 _AXES = {
     "data.lead": "Lead (steps)",
@@ -28,7 +30,7 @@ _WIDEST_LINEAR_AXIS = 30  # the ratio of its ends
 
 
 @dataclass(frozen=True)
-class Point:
+class SweptPoint:
     """A median score, with the quartiles over seeds, or over tasks where they are pooled."""
 
     value: float
@@ -45,7 +47,7 @@ class SweptSetting:
     axis: str
     score_label: str
     sign: int  # 1 if a higher score is better, else -1
-    lines: dict[str, list[Point]]  # for each method, in rising order of the setting
+    lines: dict[str, list[SweptPoint]]  # for each method, in rising order of the setting
     baselines: list[str]
 
     @property
@@ -74,7 +76,7 @@ def swept_settings(comparisons: list[Comparison]) -> list[SweptSetting]:
 
 def _against(key: str, comparisons: list[Comparison], examples: list[Record]) -> list[SweptSetting]:
     names = name_methods(examples, ignore=(*BUDGETS_APART, key))
-    tasks = Tasks(examples).labels(without=key)
+    tasks = StudyTasks(examples).labels(without=key)
     scopes: dict[tuple[str, str], _Lines] = defaultdict(dict)
     for comparison in comparisons:
         budget = comparison.budget_words
@@ -123,7 +125,7 @@ def _value(run: Record, key: str) -> _Value | None:
 
 
 def _reads_no_inputs(method: MethodRuns, key: str) -> bool:
-    return key == "data.lags" and method.typical.model != "linear"
+    return key == "data.lags" and method.typical.model in WITHOUT_INPUTS
 
 
 def _other_limits(comparison: Comparison, key: str) -> str:
@@ -165,9 +167,12 @@ def _pooled(scopes: dict[tuple[str, str], _Lines]) -> dict[tuple[str, str], _Lin
     return pooled
 
 
-def _point(value: _Value, methods: list[MethodRuns]) -> Point:
+def _point(value: _Value, methods: list[MethodRuns]) -> SweptPoint:
     if len(methods) == 1:
         low, high = methods[0].quartiles
-        return Point(*value, low, methods[0].median, high)
+        return SweptPoint(*value, low, methods[0].median, high)
     medians = [method.median for method in methods if math.isfinite(method.median)]
-    return Point(*value, *np.quantile(medians or [math.nan], [0.25, 0.5, 0.75]).tolist())
+    return SweptPoint(*value, *np.quantile(medians or [math.nan], [0.25, 0.5, 0.75]).tolist())
+
+
+Point = SweptPoint

@@ -46,7 +46,7 @@ def task_key(run: Record) -> TaskKey:
     )
 
 
-class Tasks:
+class StudyTasks:
     """A study's tasks, and which of the data settings belong to methods."""
 
     def __init__(self, records: Iterable[Record]) -> None:
@@ -179,3 +179,6 @@ def _is_date(value: float | str) -> bool:
         return float(value) >= _FIRST_YEAR
     except ValueError:
         return True
+
+
+Tasks = StudyTasks

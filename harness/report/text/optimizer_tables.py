@@ -9,7 +9,7 @@ import numpy as np
 from harness.report.stats.across import AcrossProblems
 from harness.report.stats.anytime import COSTS
 from harness.report.stats.criterion import quantiles
-from harness.report.stats.problems import OptimizerRuns, Problem
+from harness.report.stats.problems import OptimizerRuns, ProblemRuns
 from harness.report.stats.races import Race, Ratio
 from harness.report.stats.significance import pairs_to_test
 from harness.report.text.forecast_tables import ranks_table, run_notes, series_tests_tables
@@ -19,7 +19,7 @@ from harness.report.text.wording import decimals_for
 _RATIO_DIGITS = 3
 
 
-def problem_tables(problem: Problem, races: list[Race]) -> list[ResultTable]:
+def problem_tables(problem: ProblemRuns, races: list[Race]) -> list[ResultTable]:
     tables = [_optimizers(problem, races), _cost_ratios(problem, races), _parameters(problem)]
     return [table for table in tables if table.rows]
 
@@ -45,7 +45,7 @@ def across_tables(across: AcrossProblems, classes: list[AcrossProblems]) -> list
     return tables + series_tests_tables(ranking, across.title)
 
 
-def efficiency_table(problems: list[Problem]) -> ResultTable:
+def efficiency_table(problems: list[ProblemRuns]) -> ResultTable:
     """Expected running times to each target of the area, and to the targets of the cost ratios."""
     rows: list[Row] = []
     for problem in problems:
@@ -75,7 +75,7 @@ def efficiency_table(problems: list[Problem]) -> ResultTable:
     return ResultTable("efficiency", "Expected running times", "", rows)
 
 
-def _optimizers(problem: Problem, races: list[Race]) -> ResultTable:
+def _optimizers(problem: ProblemRuns, races: list[Race]) -> ResultTable:
     wins = [(race.first.label, race.second.label) for race in races if race.ruling == "better"]
     beats = beaten([optimizer.label for optimizer in problem.optimizers], wins)
     is_seeded = any(len(optimizer.runs) > 1 for optimizer in problem.optimizers)
@@ -101,7 +101,7 @@ def _optimizers(problem: Problem, races: list[Race]) -> ResultTable:
     return ResultTable("optimizers", "Final training loss", problem.title, rows, note, alike=alike)
 
 
-def _cost_ratios(problem: Problem, races: list[Race]) -> ResultTable:
+def _cost_ratios(problem: ProblemRuns, races: list[Race]) -> ResultTable:
     rows: list[Row] = []
     for race in races:
         row: dict[str, str | float] = {"Optimizer": race.first.label, "Against": race.second.label}
@@ -127,7 +127,7 @@ def _cost_ratios(problem: Problem, races: list[Race]) -> ResultTable:
     return ResultTable("cost_ratios", title, problem.title, rows, note, is_detail, decimals)
 
 
-def _parameters(problem: Problem) -> ResultTable:
+def _parameters(problem: ProblemRuns) -> ResultTable:
     fitted = {o.label: [run for run in o.runs if run.parameters] for o in problem.optimizers}
     units = {
         name: run.parameter_units.get(name, "")

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from harness.report.stats.anytime import Cost
-from harness.report.stats.problems import Problem
+from harness.report.stats.problems import ProblemRuns
 from harness.report.stats.races import FEWEST_SEEDS_FOR_INTERVAL, Race, Ratio
 from harness.report.text.forecast_verdict import UNEQUAL_COST
 from harness.report.text.wording import counted, listed, number, rounded
@@ -13,7 +13,7 @@ _MOST_IN_HEADLINE = 3
 _MOST_RACES_TOLD = 8
 
 
-def headline(problem: Problem, races: list[Race]) -> str:
+def headline(problem: ProblemRuns, races: list[Race]) -> str:
     """Who ends lowest, how sure that is, and how much less it costs than the runner-up."""
     contenders = problem.contenders
     if problem.unequal_cost:
@@ -39,13 +39,13 @@ def headline(problem: Problem, races: list[Race]) -> str:
     return f"{first} {on_cost(own[0])}"
 
 
-def other_races(problem: Problem, races: list[Race]) -> list[str]:
+def other_races(problem: ProblemRuns, races: list[Race]) -> list[str]:
     """The leader's cost against each optimizer after the runner-up."""
     own = [race for race in races if race.first is problem.contenders[0]]
     return [on_cost(race) for race in own[1:_MOST_RACES_TOLD]]
 
 
-def details(problem: Problem, races: list[Race]) -> list[str]:
+def details(problem: ProblemRuns, races: list[Race]) -> list[str]:
     sentences = []
     if races and len(problem.targets):
         best = max(problem.contenders, key=lambda optimizer: optimizer.area)
@@ -66,7 +66,7 @@ def details(problem: Problem, races: list[Race]) -> list[str]:
     return sentences
 
 
-def on_bounds(problem: Problem) -> list[str]:
+def on_bounds(problem: ProblemRuns) -> list[str]:
     """The conceptual model's parameters that end on a bound, if any do."""
     fitted = [run for run in problem.runs if run.parameters]
     counts = Counter(name for run in fitted for name in run.at_bounds)

@@ -8,7 +8,7 @@ from harness.report.stats.comparisons import Comparison
 from harness.report.stats.duels import Standing
 from harness.report.stats.methods import is_tuned
 from harness.report.stats.period import DRAWS
-from harness.report.stats.problems import Problem
+from harness.report.stats.problems import ProblemRuns
 from harness.report.stats.significance import ALPHA
 from harness.report.text.wording import baseline_name, counted, listed
 
@@ -51,7 +51,7 @@ def methods_paragraph(standing: Standing) -> str:
     return " ".join(sentences)
 
 
-def problem_paragraph(problem: Problem) -> str:
+def problem_paragraph(problem: ProblemRuns) -> str:
     return (
         f"Each optimizer minimized the {problem.loss_label} over "
         f"{counted(problem.n_weights, 'parameter')} on {problem.example.n_train:,} samples, with "
