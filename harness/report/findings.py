@@ -77,7 +77,9 @@ def analyse(
             command = predict_command(study, ensemble.members[0], examples)
             verdict.append(f"  {command}")
     tasks = len({comparison.key for comparison in analysis.comparisons})
-    summary = (counted(len(records), "run"), counted(tasks, "task"), troubles(records))
+    summary = [counted(len(records), "run"), counted(tasks, "task"), troubles(records)]
+    if earlier:
+        summary.append(counted(sum(len(group.records) for group in earlier), "earlier run"))
     return Findings(
         " · ".join(filter(None, summary)),
         answer,

@@ -12,11 +12,7 @@ from harness.report.stats.tasks import CUTTING, StudyTasks, numbered_apart, task
 
 BUDGETS_APART = ("budget",)  # each budget has its own comparison, so it is in no method's name
 WITHOUT_INPUTS = ("persistence", "climatology")  # one method each, whatever the lags and inputs
-_POSING = (
-    "model.",
-    "loss",
-    *CUTTING,
-)  # these go with the model's name, the rest with the optimizer's
+_POSING = ("model.", "loss", *CUTTING)  # shown with the model; the rest, with the optimizer
 
 
 @dataclass(frozen=True)
