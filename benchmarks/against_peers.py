@@ -1,6 +1,7 @@
 """Whole training runs, side by side with the peers, which must compute the same thing."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -22,6 +23,8 @@ DEEP = (10,) * 5
 HEADER = ("work", "product, s", "JAX, s", "ratio", "other peer", "its time, s", "ratio")
 PYMOO = {"lshade": "de", "swarm": "pso", "sepcma": "cmaes"}
 CHECKED_EPOCHS, CHECKED_EVALUATIONS = 2, 1000
+# This compiles a whole loop as one function. Some cases gain by it and others lose.
+WHOLE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000"
 
 
 def searches():
@@ -61,7 +64,7 @@ def other_shapes():
 def row(case, other="eager torch"):
     with tempfile.TemporaryDirectory() as folder:
         message, expected = _describe(case, Path(folder, "case.npz"))
-        jax = _ask("jax", message)
+        jax = _fastest_jax(message)
         ours = case.seconds()
         slow = _other_peer(case, other, message)
     _compare(case, "JAX", jax, expected)
@@ -76,13 +79,21 @@ def _beside(ours, reply):
     return f"{reply['seconds']:.3g}", f"{ratio:.1f}" if ratio < 20 else f"{ratio:,.0f}"
 
 
+def _fastest_jax(message):
+    best = {"seconds": math.inf}
+    for flags in (WHOLE_LOOPS, ""):
+        reply = _ask("jax", {**message, "to_beat": best["seconds"]}, _python("jax"), flags)
+        if reply and reply["seconds"] < best["seconds"]:
+            best = reply
+    return best
+
+
 def _other_peer(case, peer, message):
     if peer == "pymoo":  # through the product's adapter
         short = replace(case, optimizer=PYMOO[case.optimizer], length=message["check"])
         return {"seconds": short.seconds(repeats=2) * case.length / short.length}
-    if peer != "MetaPerceptron":
-        return _ask("torch", {**message, "peer": peer}, sys.executable)
-    return _ask("torch", {**message, "peer": peer}) if _python("torch").exists() else {}
+    python = _python("torch") if peer == "MetaPerceptron" else Path(sys.executable)
+    return _ask("torch", {**message, "peer": peer}, python) if python.exists() else {}
 
 
 def _describe(case, file):
@@ -131,8 +142,8 @@ def _compare(case, peer, reply, expected):
             raise SystemExit(f"{case}: {peer}'s {name} loss is {reply[name]}, not {expected[name]}")
 
 
-def _ask(peer, message, python=None):
-    process = _start(peer, python or _python(peer))
+def _ask(peer, message, python, flags=""):
+    process = _start(peer, python, flags)
     print(json.dumps(message), file=process.stdin, flush=True)
     return json.loads(process.stdout.readline())
 
@@ -142,8 +153,9 @@ def _python(peer):
 
 
 @cache
-def _start(peer, python):
-    one_thread = {"XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false", "OMP_NUM_THREADS": "1"}
+def _start(peer, python, flags):
+    flags = f"--xla_cpu_multi_thread_eigen=false {flags}".strip()
+    one_thread = {"XLA_FLAGS": flags, "OMP_NUM_THREADS": "1"}
     return subprocess.Popen(
         [python, HERE / "peers" / f"{peer}_peer.py"],
         stdin=subprocess.PIPE,

@@ -25,8 +25,7 @@ RULES = {
     "radam": lambda s: optax.radam(s["lr"]),
     "rprop": lambda s: optax.rprop(s["lr"]),
 }
-# This compiles a whole loop as one function. Most cases gain by it, but not all.
-WHOLE_LOOPS = {"xla_backend_extra_options": "xla_cpu_small_while_loop_byte_threshold=100000000"}
+HOPELESS = 2  # times the time to beat: a case whose trial points to more is not run in full
 
 
 def descend(case, rows_last, flat, starts, x, y, orders, epochs):
@@ -62,15 +61,14 @@ def search(case, rows_last, batched, starts, x, y, _orders, evaluations):
 
 
 def programs(case):
-    """Compiled runs that take their length: in both layouts, with flat or per-layer weights or
-    with vmap or map over a population, and with or without whole loops."""
+    """Compiled runs that take their length: in both layouts, and with flat or per-layer weights,
+    or with vmap or map over a population."""
     run = descend if case.batch else search
     arguments = jax.device_put((case.starts, case.x, case.y, case.orders))
     seconds = [False] if "hms" in case.settings else [False, True]
     for rows_last, second in product([False, True], seconds):
         lowered = jax.jit(partial(run, case, rows_last, second)).lower(*arguments, 1)
-        for options in ({}, WHOLE_LOOPS):
-            yield partial(lowered.compile(options), *arguments)
+        yield partial(lowered.compile(), *arguments)
 
 
 def answer(case):
@@ -78,7 +76,10 @@ def answer(case):
         return best_time(lambda: float(program(length)), repeats)
 
     short = max(1, case.length // 20)
-    fastest = min(programs(case), key=lambda program: timing(program, short)[0])
+    trials = {program: timing(program, short)[0] for program in programs(case)}
+    fastest = min(trials, key=trials.get)
+    if trials[fastest] * case.length / short > HOPELESS * case.to_beat:
+        return {}
     first = error(case, False, jnp.asarray(case.starts[0]), arrange(case, False, case.x), case.y)
     return {
         "seconds": timing(fastest, case.length)[0],

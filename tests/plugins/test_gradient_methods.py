@@ -1,15 +1,18 @@
 """Compiled steps beside torch.optim, real torch classes beside a plain torch loop, and lm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 import torch
 from optimizer_support import build, flat
 
+from harness.data.task import WayBack
 from harness.plugin.choice import Choice
+from harness.settings import Budget
 from harness.sweep.spaces import search_space
-from harness.testing.problems import Bowl, attempt
+from harness.testing.problems import Bowl, attempt, leaving_global_generators_alone
+from harness.training.trained import Trained
 from harness_plugins.optimizers.torch_methods import Adam
 
 COMPILED = ["sgd", "gd", "asgd", "adagrad", "rmsprop", "adadelta", "rprop"]
@@ -47,6 +50,30 @@ def test_compiled_steps_follow_torch_optim(fit, preset, name, changes):
         assert (ours.details["engine"], real.details["engine"]) == ("compiled", "interpreted")
         assert np.abs(flat(real) - start).max() > 0
         np.testing.assert_allclose(flat(ours), flat(real), atol=1e-6 + 2e-7 * steps)
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"), [("sgd", {}), ("sgd", {"compiled": False}), ("lm", {"mu": 1e4})]
+)
+def test_the_steps_do_not_depend_on_the_unit_of_the_loss(preset, make_block, name, changes):
+    block, network = make_block(), preset("model", "mlp", hidden=[4])
+    results = []
+    for unit in (1, 1000):
+        scaled = replace(block, observed=unit * block.y, way_back=WayBack(span=unit))
+        trained = Trained(network, build(name, **changes), Budget(15), loss=preset("loss", "peak"))
+        results.append(trained.fit(scaled, make_block(0), 0))
+    losses = results[1].details["curve"]["train_loss"]
+    assert losses[-1] < losses[0]
+    assert flat(results[0]) == pytest.approx(flat(results[1]), abs=1e-5)
+
+
+@pytest.mark.parametrize("confined", [False, True])
+def test_the_default_rate_is_longer_on_a_conceptual_model(confined):
+    bowl = Bowl([3.0])
+    bowl.confined = confined
+    first_step = np.diff(attempt(build("adam"), bowl, 6).trace[:, 0])[0]
+    assert first_step == pytest.approx(0.1 if confined else 0.003, rel=1e-3)
+    assert build("adam").used(1, 1, confined=confined)["lr"] == pytest.approx(first_step, rel=1e-3)
 
 
 @dataclass(frozen=True)
@@ -179,6 +206,20 @@ def test_a_torch_class_ends_where_a_plain_torch_loop_does(
     getattr(optimizer, "eval", list)()
     expected = np.concatenate([values.detach().ravel() for values in params])
     assert flat(result) == pytest.approx(expected, abs=1e-3 if kind is torch.optim.Muon else 1e-5)
+
+
+class Noisy(Rebinding):
+    def step(self):
+        for p in self.param_groups[0]["params"]:
+            p.grad += torch.randn_like(p)
+        super().step()
+
+
+def test_a_torch_class_that_adds_noise_is_seeded():
+    optimizer = build("torch", class_path=f"{__name__}.Noisy", lr=0.1)
+    with leaving_global_generators_alone():
+        first, again = (attempt(optimizer, Bowl([0.3, 0.1]), 30).trace for _ in range(2))
+    assert np.array_equal(first, again)
 
 
 def test_lbfgs_returns_once_it_stalls():

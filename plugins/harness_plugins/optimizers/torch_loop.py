@@ -2,7 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from harness_plugins.optimizers.class_path import (
     constructor_arguments,
     import_class,
 )
+from harness_plugins.optimizers.foreign import seeding_stray_draws
 
 
 class Weights:
@@ -32,7 +34,7 @@ class Weights:
         self._objective = objective
         self._flat = objective.initial(1)[0].astype(np.float32)
         self._slopes = np.zeros_like(self._flat)
-        shapes = objective.shapes if per_layer else [(objective.dim,)]
+        shapes = objective.shapes if per_layer else [self._flat.shape]
         self._values = _views(self._flat, shapes, matrices)
         self._gradients = _views(self._slopes, shapes, matrices)
         self.tensors = [torch.from_numpy(view.copy()).requires_grad_() for view in self._values]
@@ -73,7 +75,7 @@ class Weights:
         return self._latest[1]
 
 
-def _views(flat: Any, shapes: list[tuple[int, ...]], matrices: bool) -> list[Any]:
+def _views(flat: Any, shapes: Sequence[tuple[int, ...]], matrices: bool) -> list[Any]:
     ends = np.cumsum([math.prod(shape) for shape in shapes])
     views = []
     for part, shape in zip(np.split(flat, ends[:-1]), shapes, strict=True):
@@ -125,16 +127,25 @@ def drive(
     """
     kind = optimizer_class(path)
     weights = Weights(objective, per_layer, matrices=issubclass(kind, torch.optim.Muon))
-    stepper = _Stepper(objective, build(kind, weights.tensors, arguments), weights)
-    for epoch, batches in enumerate(_epochs(objective.n_rows, batch_size, rng)):
-        if decay != 1:
-            stepper.slow_down(
-                decay ** (epoch / decay_epochs if decay_epochs else objective.progress)
-            )
-        for rows in batches:
-            stepper.step(rows)
-        if stepper.is_stalled:
-            return
+    with _seeding_noise(rng.spawn(1)[0]):
+        stepper = _Stepper(objective, build(kind, weights.tensors, arguments), weights)
+        for epoch, batches in enumerate(_epochs(objective.n_rows, batch_size, rng)):
+            if decay != 1:
+                stepper.slow_down(
+                    decay ** (epoch / decay_epochs if decay_epochs else objective.progress)
+                )
+            for rows in batches:
+                stepper.step(rows)
+            if stepper.is_stalled:
+                return
+
+
+@contextmanager
+def _seeding_noise(rng: Any) -> Iterator[None]:
+    """A class that adds noise to its steps draws it from the global generators."""
+    with seeding_stray_draws(rng), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        yield
 
 
 def _epochs(n_rows: int, batch_size: int, rng: Any) -> Iterator[list[Any]]:
