@@ -57,10 +57,9 @@ def write_page(path: Path, name: str, findings: Findings, parts: list[Part], bun
     for part, key in keys.items():
         section, kind = part.section, _kind(part.section)
         are_few = section.question != "earlier" and alike[section.question, kind] <= _MOST_OPEN
-        entry = {"key": key, "section": section, "kind": kind, "is_open": are_few or part is lead}
-        # The first screen has taken its picture, unless that would leave the section empty.
-        is_taken = part is lead and bool(section.tables or part.figures[1:])
-        body = pieces.body(part, key, part.figures[1:] if is_taken else part.figures)
+        entry: dict[str, Any] = {"key": key, "section": section, "is_open": are_few or part is lead}
+        entry["kind"] = kind if alike[section.question, kind] > 1 else ""
+        body = pieces.body(part, key, part.figures[1:] if part is lead else part.figures)
         if entry["is_open"]:  # plain, since printing would not wait for it to be unpacked
             entry |= {"body": body, "data": _data(part)}
         else:

@@ -53,13 +53,13 @@ class Palette:
         for label in sorted(family_of, key=natural_order):
             families[family_of[label]].append(label)
         largest = max(map(len, families.values()), default=0)
-        if len(families) == 1 or (largest > _CLEAR_SHADES and len(family_of) <= len(HUES)):
+        if not 1 < len(families) <= len(HUES) or largest > _CLEAR_SHADES:
             self._looks |= looks_in_turn(family_of)
             return
         # The hue names the optimizer, and the shade its model or settings.
         for hue, family in enumerate(sorted(families, key=natural_order)):
             for shade, label in enumerate(families[family]):
-                self._looks[label] = _look(hue, shade + hue // len(HUES))
+                self._looks[label] = _look(hue, shade)
 
     def __getitem__(self, label: str) -> Look:
         return self._looks[label]

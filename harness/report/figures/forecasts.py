@@ -85,7 +85,7 @@ def _variety_first(methods: list[MethodRuns]) -> list[MethodRuns]:
 def _suits_a_log_axis(flows: Hydrograph) -> bool:
     """Not a stage, which may be negative or vary in its last digits only."""
     positive = flows.observed[flows.observed > 0]
-    return flows.observed.min() >= 0 and len(positive) > 1 and positive.max() > 2 * positive.min()
+    return flows.observed.min() >= 0 and len(positive) > 1 and np.ptp(positive) > positive.min() / 5
 
 
 def _hydrograph(flows: Hydrograph, shown: list[str], block: str) -> Figure:

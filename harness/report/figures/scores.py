@@ -84,7 +84,7 @@ def _spread(
             rows.append(row("box", label, look, value=number(method.median), **edges))
         beyond = int(np.sum(sign * method.scores < lowest))
         off = f"{beyond} off the scale" if beyond else ""
-        if beyond and len(method.scores) == 1:
+        if beyond == len(method.scores):
             off = f"off the scale: {in_words(method.median)}"
         if note := ", ".join(filter(None, (off, troubles(method.runs)))):
             rows.append(row("note", label, look, text=note))
