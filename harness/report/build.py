@@ -71,7 +71,7 @@ def build_report(
                 tables = {t.name: t.save(table_folder, section.prefix) for t in section.tables}
                 files.update((path, "") for paths in tables.values() for path in paths)
                 parts.append(Part(section, looks, figures, tables))
-            write_page(study.report_path, study.name, findings, parts, bundle.result())
+            write_page(study.report_path, study.name, findings, earlier, parts, bundle.result())
             for finished in exports:
                 finished.result()
         except BaseException:

@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 
 import jinja2
 
+from harness.records import EarlierRuns
 from harness.report.figures.charts import Figure
 from harness.report.figures.colours import Looks
 from harness.report.findings import Findings, Section
@@ -21,6 +23,7 @@ from harness.report.stats.comparisons import Comparison
 from harness.report.stats.problems import Problem
 from harness.report.stats.swept import SweptSetting
 from harness.report.text.tables import ResultTable
+from harness.report.text.wording import counted
 from harness.runs.files import replacing
 
 _WEB = Path(__file__).with_name("web")
@@ -46,7 +49,14 @@ class Part:
     table_files: dict[str, list[Path]]  # by the table's name
 
 
-def write_page(path: Path, name: str, findings: Findings, parts: list[Part], bundle: str) -> None:
+def write_page(
+    path: Path,
+    name: str,
+    findings: Findings,
+    earlier: Sequence[EarlierRuns],
+    parts: list[Part],
+    bundle: str,
+) -> None:
     """Write the page. `bundle` is the charting library's script."""
     environment = _environment()
     pieces: Any = environment.get_template("pieces.html").module
@@ -70,6 +80,7 @@ def write_page(path: Path, name: str, findings: Findings, parts: list[Part], bun
     page = environment.get_template("page.html").render(
         name=name,
         findings=findings,
+        earlier=earlier,
         lead=lead,
         lead_key=keys[lead] if lead else "",
         questions=questions,
@@ -149,6 +160,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"print_font": _print_font, "sort_key": _sort_key}
+    environment.filters |= {"print_font": _print_font, "sort_key": _sort_key, "counted": counted}
     environment.globals["most_rows"] = _MOST_ROWS
     return environment

@@ -142,6 +142,7 @@ def test_earlier_runs_have_a_section_of_their_own(tmp_path, rendered):
     page = write_report(study, current, earlier=[earlier]).path.read_text(encoding="utf-8")
     before, after = page.split("<h2>Earlier runs</h2>")
     assert "rcga" in after and "an earlier version of old" in after
+    assert "4 runs on" in after and "<pre>python -m harness again</pre>" in after
     assert "rcga" not in before
 
 
