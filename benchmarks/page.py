@@ -1,5 +1,6 @@
 """How long a report takes to write and to open: python benchmarks/page.py. Needs Chromium."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -30,12 +31,14 @@ def simulate(folder: Path, tasks: int, methods: int, seeds: int, samples: int) -
     store(folder, *basins)
 
 
-def seconds_to_write(folder: Path) -> float:
-    """Of the whole command, in a new process."""
+def seconds_to_write(folder: Path) -> tuple[float, float]:
+    """Of the whole command, in a new process: on the clock, and of all its processes' CPU time."""
     command = [sys.executable, "-m", "harness", "report", "study=simulated", f"output={folder}"]
-    start = time.perf_counter()
+    start, before = time.perf_counter(), os.times()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    after = os.times()
+    cpu = after.children_user + after.children_system
+    return time.perf_counter() - start, cpu - before.children_user - before.children_system
 
 
 def seconds_to_open(page_path: Path) -> float:
@@ -48,11 +51,13 @@ def seconds_to_open(page_path: Path) -> float:
 
 
 if __name__ == "__main__":
-    print("| Study | Written in (s) | Opens in (s) | Page (MB) |\n| --- | --- | --- | --- |")
+    print("| Study | Writing (s) | Its CPU time (s) | Opening (s) | Page (MB) |")
+    print("| --- " * 5 + "|")
     for name, *size in STUDIES:
         with tempfile.TemporaryDirectory() as folder:
             simulate(Path(folder), *size)
-            written = seconds_to_write(Path(folder))
+            written, cpu = seconds_to_write(Path(folder))
             path = Path(folder, "simulated", "report.html")
             opened, megabytes = seconds_to_open(path), path.stat().st_size / 1e6
-            print(f"| {name} | {written:.1f} | {opened:.1f} | {megabytes:.1f} |", flush=True)
+            cells = (f"{value:.1f}" for value in (written, cpu, opened, megabytes))
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)

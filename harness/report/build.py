@@ -17,7 +17,7 @@ from harness.report.figures.export import script_bundle
 from harness.report.figures.forecasts import detail_for
 from harness.report.findings import Section, analyse
 from harness.report.stats.comparisons import Comparison
-from harness.report.stats.problems import Problem
+from harness.report.stats.problems import ProblemRuns
 from harness.runs.study import Study
 
 MOST_SAVED = 6  # tasks, and as many problems, whose figures become files; each takes a second
@@ -93,8 +93,8 @@ def _figure_prefixes(sections: list[Section], all_figures: bool) -> list[str | N
             prefixes.append(section.prefix if all_figures else None)
             continue
         seen[kind] += 1
-        if kind in (Comparison, Problem) and seen[kind] > MOST_SAVED and not all_figures:
+        if kind in (Comparison, ProblemRuns) and seen[kind] > MOST_SAVED and not all_figures:
             prefixes.append(None)
         else:
-            prefixes.append("" if kind is Problem and totals[kind] == 1 else section.prefix)
+            prefixes.append("" if kind is ProblemRuns and totals[kind] == 1 else section.prefix)
     return prefixes

@@ -20,7 +20,7 @@ from harness.report.figures.colours import Looks
 from harness.report.findings import Findings, Section
 from harness.report.stats.across import AcrossProblems
 from harness.report.stats.comparisons import Comparison
-from harness.report.stats.problems import Problem
+from harness.report.stats.problems import ProblemRuns
 from harness.report.stats.swept import SweptSetting
 from harness.report.text.tables import ResultTable
 from harness.report.text.wording import counted
@@ -109,7 +109,7 @@ def _kind(section: Section) -> str:
     match section.subject:
         case Comparison():
             return "task"
-        case Problem():
+        case ProblemRuns():
             return "problem"
         case AcrossProblems(kind=name) if name:
             return "class of problem"

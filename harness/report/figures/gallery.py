@@ -10,7 +10,7 @@ from harness.report.figures.trends import draw_folds, draw_swept
 from harness.report.findings import Subject
 from harness.report.stats.across import AcrossProblems
 from harness.report.stats.comparisons import Comparison
-from harness.report.stats.problems import Problem
+from harness.report.stats.problems import ProblemRuns
 from harness.report.stats.swept import SweptSetting
 
 
@@ -19,7 +19,7 @@ def labels_of(subject: Subject) -> list[str]:
     match subject:
         case Comparison():
             return [method.label for method in subject.methods]
-        case Problem():
+        case ProblemRuns():
             return [optimizer.label for optimizer in subject.optimizers]
         case SweptSetting():
             return list(subject.lines)
@@ -31,7 +31,7 @@ def draw(subject: Subject, looks: Looks, predictions: Predictions, detail: Detai
         case Comparison():
             scores = draw_scores(subject, looks) + drawn([draw_folds(subject, looks)])
             return scores + draw_forecasts(subject, looks, predictions, detail)
-        case Problem():
+        case ProblemRuns():
             return draw_problem(subject, looks)
         case SweptSetting():
             return drawn([draw_swept(subject, looks)])

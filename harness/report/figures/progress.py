@@ -24,13 +24,13 @@ from harness.report.figures.charts import (
 )
 from harness.report.figures.colours import Look, Looks, looks_of
 from harness.report.figures.losses import COSTS, loss_panel
-from harness.report.stats.anytime import Band, convergence, runtime_ecdf
-from harness.report.stats.problems import Problem
+from harness.report.stats.anytime import LossBand, convergence, runtime_ecdf
+from harness.report.stats.problems import ProblemRuns
 
 _WILD = 10  # times the usual starting loss
 
 
-def draw_problem(problem: Problem, palette: Looks) -> list[Figure]:
+def draw_problem(problem: ProblemRuns, palette: Looks) -> list[Figure]:
     looks = looks_of(palette, (optimizer.label for optimizer in problem.optimizers[:MOST_OFFERED]))
     figures = [_convergence(problem, looks, "train"), _convergence(problem, looks, "validation")]
     if len(problem.optimizers) > 1:
@@ -38,7 +38,9 @@ def draw_problem(problem: Problem, palette: Looks) -> list[Figure]:
     return drawn(figures)
 
 
-def draw_targets(problems: Sequence[Problem], order: list[str], palette: Looks) -> Figure | None:
+def draw_targets(
+    problems: Sequence[ProblemRuns], order: list[str], palette: Looks
+) -> Figure | None:
     """The runtime ECDF of the optimizers in `order`, which has the best first."""
     looks, panels = looks_of(palette, order[:MOST_OFFERED]), []
     for cost, title in COSTS.items():
@@ -59,7 +61,7 @@ def draw_targets(problems: Sequence[Problem], order: list[str], palette: Looks) 
     return Figure("targets", "Targets reached", caption, panels, looks, shown) if panels else None
 
 
-def _convergence(problem: Problem, looks: dict[str, Look], part: str) -> Figure | None:
+def _convergence(problem: ProblemRuns, looks: dict[str, Look], part: str) -> Figure | None:
     bands = {
         (cost, optimizer.label): band
         for optimizer in problem.optimizers[:MOST_OFFERED]
@@ -99,7 +101,7 @@ def _convergence(problem: Problem, looks: dict[str, Look], part: str) -> Figure 
     return Figure(name, title, caption, panels, looks, list(looks)[:MOST_LINES])
 
 
-def _band_rows(label: str, look: Look, band: Band, ceiling: float, log: bool) -> list[Row]:
+def _band_rows(label: str, look: Look, band: LossBand, ceiling: float, log: bool) -> list[Row]:
     median = np.where(band.median <= ceiling, band.median, np.nan)
     rows = [row("line", label, look, cost=numbers(band.cost), loss=numbers(median))]
     if (band.low < band.high).any():

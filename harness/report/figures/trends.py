@@ -23,14 +23,14 @@ from harness.report.figures.charts import (
 )
 from harness.report.figures.colours import Looks, looks_of
 from harness.report.stats.comparisons import Comparison
-from harness.report.stats.swept import Point, SweptSetting
+from harness.report.stats.swept import SweptPoint, SweptSetting
 
 _MOST_STRETCH = 3  # times as tall as the vertical axis would be without a baseline
 
 
 @dataclass(frozen=True)
 class Trend:
-    lines: dict[str, list[Point]]
+    lines: dict[str, list[SweptPoint]]
     baselines: list[str]
     axis: str
     score: str
@@ -49,7 +49,7 @@ def draw_folds(comparison: Comparison, palette: Looks) -> Figure | None:
     starts = {run.fold: run.facts.test_start for m in comparison.methods for run in m.runs}
     lines = {
         method.label: [
-            Point(fold, (starts[fold] or str(fold))[:10], np.nan, median, np.nan)
+            SweptPoint(fold, (starts[fold] or str(fold))[:10], np.nan, median, np.nan)
             for fold, median in sorted(method.fold_medians.items())
         ]
         for method in comparison.methods
