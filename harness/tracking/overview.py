@@ -10,7 +10,7 @@ from harness.records import Record
 from harness.report.figures.colours import method_colours
 from harness.report.stats.criterion import Criterion
 from harness.report.stats.methods import label_methods, label_runs
-from harness.report.stats.tasks import Tasks, natural_order, task_key
+from harness.report.stats.tasks import StudyTasks, natural_order, task_key
 from harness.runs.catalogue import Catalogue
 from harness.runs.ensemble import recommended_by_series
 from harness.runs.study import Study
@@ -56,7 +56,11 @@ def overview_of(study: Study, catalogue: Catalogue, metric: str) -> Overview:
 
 
 def _labels(records: list[Record]) -> dict[str, Tags]:
-    names, methods, tasks = label_runs(records), label_methods(records), Tasks(records).labels()
+    names, methods, tasks = (
+        label_runs(records),
+        label_methods(records),
+        StudyTasks(records).labels(),
+    )
     colours = method_colours(records)
     return {
         record.run: {
