@@ -19,6 +19,7 @@ def python(code, folder):
     return done.stdout.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_the_headline_command_imports_no_heavy_framework(tmp_path):
     code = (
         "import sys; from harness.cli import main\n"
@@ -34,6 +35,7 @@ def test_the_headline_command_imports_no_heavy_framework(tmp_path):
     assert stored == {".json", ".csv", ".npz", ".png"}
 
 
+@pytest.mark.slow
 def test_help_list_and_a_misspelling_import_no_numerical_library(tmp_path):
     code = (
         "import sys; from harness.cli import main\n"
@@ -83,6 +85,7 @@ def test_bad_input_exits_with_2_before_anything_is_written(
     assert not Path("outputs").exists()
 
 
+@pytest.mark.slow
 def test_predict_reproduces_every_models_test_forecasts_and_goes_one_step_on(
     harness_command, river
 ):
@@ -118,6 +121,7 @@ def test_predict_reproduces_every_models_test_forecasts_and_goes_one_step_on(
     assert harness_command("report", "metric=kge")[1].count("KGE") > 0
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_runs_twice_and_changes_no_global_state(tmp_path):
     (tmp_path / "script.py").write_text(
         "import logging, os, random, signal, sys, numpy as np, harness\n"

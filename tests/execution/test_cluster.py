@@ -33,6 +33,8 @@ from harness.execution import cluster
 GRID = (*SMALL, "plugins=[troublemakers.py]", "optimizer=walk,hs,rcga,crash", "seeds=3")
 BOUND = ("--host", LOOPBACK, "--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard")
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def dask(tmp_path):

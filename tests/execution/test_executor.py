@@ -13,6 +13,8 @@ from harness.runs import runner
 
 JOB = SimpleNamespace(trusted=True)
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def workers(monkeypatch):

@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,9 @@ def test_the_wheel_adds_two_packages_and_nothing_else(wheels):
     names = zipfile.ZipFile(wheels[-1]).namelist()
     top = {name.partition("/")[0] for name in names if ".dist-info" not in name}
     assert top == {"harness", "harness_plugins"}
-    assert {"harness/py.typed", "harness/conf/config.yaml"} <= set(names)
+    assert {"harness/py.typed", "harness/conf/config.yaml", "harness/data/camels_fr.sha256"} <= set(
+        names
+    )
 
 
 def test_the_headline_command_and_an_experiment(shell, scripts):

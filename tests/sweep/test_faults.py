@@ -34,6 +34,7 @@ from harness.runs.study import Study
 
 GRID = (*SMALL, "optimizer=hs", "seeds=150", "workers=2")
 WALKS = (*SMALL, f"plugins=[{TROUBLEMAKERS}]")
+pytestmark = pytest.mark.slow
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 
 
@@ -74,7 +75,7 @@ def test_a_sweep_killed_again_and_again_ends_as_if_undisturbed(tmp_path, undistu
             kill_when(process, enough)
     sweep(output, *GRID)
     assert_frame_equal(results(output), undisturbed)
-    assert len(assert_mirrored(output)[1]) <= 2  # one parent for each of the two commands
+    assert len(assert_mirrored(output)[1]) == 1
 
 
 def test_two_commands_at_once_on_a_fresh_folder(tmp_path, undisturbed):
@@ -137,7 +138,7 @@ def test_a_hung_tracking_server_does_not_hold_up_ctrl_c(tmp_path):
             eventually((tmp_path / "default" / "results.csv").exists)
             os.killpg(process.pid, signal.SIGINT)
             assert "Traceback" not in finish(process, status=130)
-    assert list(results(tmp_path).status) == ["ok"] * 3
+    assert list(results(tmp_path).status) == ["ok"] * 4
 
 
 def test_busy_workers_end_with_a_killed_parent(tmp_path):
@@ -151,4 +152,4 @@ def test_an_unreachable_tracking_server_loses_no_run(tmp_path):
     away = {"MLFLOW_TRACKING_URI": address, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
     said = sweep(tmp_path, *SMALL, "optimizer=hs", env=away)
     assert f"Could not log to MLflow at {address}" in said and "Traceback" not in said
-    assert list(results(tmp_path).status) == ["ok"] * 3
+    assert list(results(tmp_path).status) == ["ok"] * 4
