@@ -145,6 +145,3 @@ def runtime_ecdf(problems: Sequence["ProblemRuns"], cost: Cost) -> dict[str, Ecd
 def _padded(rows: Sequence[Sequence[float]]) -> Array:
     width = max(map(len, rows))
     return np.array([[*row, *[row[-1]] * (width - len(row))] for row in rows], dtype=float)
-
-
-Band = LossBand

@@ -164,6 +164,3 @@ def _measured(
 
 def _final_loss(run: Record) -> float:
     return min(filter(math.isfinite, run.curve.get("train_loss", ())), default=math.inf)
-
-
-Problem = ProblemRuns

@@ -173,6 +173,3 @@ def _point(value: _Value, methods: list[MethodRuns]) -> SweptPoint:
         return SweptPoint(*value, low, methods[0].median, high)
     medians = [method.median for method in methods if math.isfinite(method.median)]
     return SweptPoint(*value, *np.quantile(medians or [math.nan], [0.25, 0.5, 0.75]).tolist())
-
-
-Point = SweptPoint

@@ -179,6 +179,3 @@ def _is_date(value: float | str) -> bool:
         return float(value) >= _FIRST_YEAR
     except ValueError:
         return True
-
-
-Tasks = StudyTasks

@@ -39,9 +39,7 @@ class ResultTable:
     rows: Sequence[Row]
     note: str = ""
     detail: bool = False  # whether a reader can do without it at first
-    decimals: Mapping[str, int | None] = field(
-        default_factory=dict
-    )  # of some columns; else by size
+    decimals: Mapping[str, int | None] = field(default_factory=dict)  # by column; else by size
     csv_only: Sequence[str] = ()  # columns for which a page has no room
     alike: Sequence[str] = ()  # columns of one quantity, which share the format of the first
     by_row: bool = False  # whether it is a row's numbers that are alike, and share a format
