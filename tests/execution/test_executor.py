@@ -32,7 +32,7 @@ def workers(monkeypatch):
             return "worker", threads
 
     monkeypatch.setattr(local, "Worker", Worker)
-    monkeypatch.setattr(local, "_available_cores", lambda: 4)
+    monkeypatch.setattr(executor, "available_cores", lambda: 4)
     monkeypatch.setattr(runner, "execute", lambda job, task, progress, threads: ("here", threads))
     monkeypatch.setattr(executor, "_SECONDS_TO_JUDGE", PATIENCE)
     return started
@@ -96,4 +96,4 @@ def test_a_script_needs_no_main_guard_and_keeps_its_state(tmp_path):
         text=True,
         timeout=PATIENCE,
     )
-    assert (done.stdout, done.stderr) == ("started\nok ok ok ok\n", "")
+    assert (done.stdout, done.stderr) == ("started\nok ok ok ok ok\n", "")
