@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from functools import cache
 from pathlib import Path
 
@@ -69,11 +70,15 @@ def _record():
 
 
 def _seconds_per_set(model, optimizer, evaluations):
-    """The median of three seeds."""
+    """In processor time, as the median of three seeds, which leaves a first compilation out."""
     no_rows = Block(np.zeros((0, 1, 1), np.float32), np.zeros(0), np.zeros(0))
     trained = Trained(model, optimizer, Budget(evaluations))
-    runs = [trained.fit(_record(), no_rows, seed).details for seed in range(3)]
-    return np.median([run["train_seconds"] / run["evaluations"] for run in runs])
+    record, times = _record(), []
+    for seed in range(3):
+        started = time.process_time()
+        spent = trained.fit(record, no_rows, seed).details["evaluations"]
+        times.append((time.process_time() - started) / spent)
+    return np.median(times)
 
 
 def _peer(name, environment, script):

@@ -1,4 +1,4 @@
-"""SCE-UA on the test functions of Duan, Gupta and Sorooshian (1993), whose minima are known."""
+"""SCE-UA on three standard test functions, whose minima are known."""
 
 from dataclasses import dataclass
 
