@@ -70,10 +70,11 @@ def write_page(
         entry: dict[str, Any] = {"key": key, "section": section, "is_open": are_few or part is lead}
         entry["kind"] = kind if alike[section.question, kind] > 1 else ""
         body = pieces.body(part, key, part.figures[1:] if part is lead else part.figures)
+        data = _data(part)
         if entry["is_open"]:  # plain, since printing would not wait for it to be unpacked
-            entry |= {"body": body, "data": _data(part)}
+            entry |= {"body": body, "data": data | {"files": _packed(data["files"])}}
         else:
-            entry["packed"] = _packed(_data(part) | {"body": body})
+            entry["packed"] = _packed(data | {"body": body})
         questions.setdefault(_QUESTIONS[section.question], []).append(entry)
 
     scripts = [bundle, *((_WEB / file).read_text("utf-8") for file in ("figures.js", "page.js"))]

@@ -15,7 +15,7 @@ HUES = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
     *("#332288", "#882255", "#999933", "#44aa99"),
 )
-SOLID = (1, 0)
+SOLID = ()  # not (1, 0): the PNG renderer would stroke each pixel of a line by itself
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def detail_for(tasks: int) -> Detail:
     """The more tasks a page holds, the less of each, so that it stays small enough to mail."""
     if tasks <= 6:
         return Detail(methods=16, points=3000)
-    return Detail(methods=10, points=1200) if tasks <= 40 else Detail(methods=4, points=600)
+    return Detail(methods=10, points=1200) if tasks <= 40 else Detail(methods=4, points=400)
 
 
 def draw_forecasts(

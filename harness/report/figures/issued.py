@@ -16,6 +16,7 @@ from harness.report.figures.timeline import (
     Timeline,
     quantity_of,
 )
+from harness.report.text.wording import number
 
 _STEPS_SHOWN = 60
 _LOOKS = {
@@ -69,7 +70,13 @@ def draw_forecast(forecasts: pd.DataFrame, observed: pd.Series, facts: Facts, pa
     }
     target = f"synthetic {facts.target}" if facts.synthetic else facts.target
     title = f"Forecast of {target}, issued {issued:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-    caption = f"Earlier forecasts are at lead {shortest}." if "earlier forecasts" in looks else ""
+    first = newest.iloc[0]
+    caption = f"At lead {first['lead']}: {number(first['predicted'])}"
+    if np.isfinite(first["low"]):
+        caption += f", with a band from {number(first['low'])} to {number(first['high'])}"
+    caption += "."
+    if "earlier forecasts" in looks:
+        caption += f" The earlier forecasts are at lead {shortest}."
     panel = fan.panel(rows, quantity_of(facts), height=320)
     Figure("forecast", title, caption, [panel], looks).save(path)
 

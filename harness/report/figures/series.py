@@ -36,10 +36,9 @@ def draw_series(
         name: Look(_SHADES[(place - len(blocks)) % len(_SHADES)], symbol="area")
         for place, name in enumerate(blocks)
     }
+    columns = {heading: column for heading, column in columns.items() if len(column)}
     panels = []
     for heading, column in columns.items():
-        if column.empty:
-            continue
         ordered = column.sort_index()
         timeline = Timeline(ordered.index, points=1600)
         rows = [timeline.shade(name, looks[name], *ends) for name, ends in blocks.items()]
@@ -49,4 +48,6 @@ def draw_series(
             marked = Timeline(pd.DatetimeIndex(times))
             rows.append(marked.marks(np.ones(len(times)), _SUSPECT, _SUSPECT_LOOK))
         panels.append(timeline.panel(rows, "", height=100, title=heading))
-    Figure("series", title, "", panels, looks).save(path)
+    ends = [end for column in columns.values() for end in column.index.sort_values()[[0, -1]]]
+    caption = f"From {min(ends):%Y-%m-%d} to {max(ends):%Y-%m-%d}." if ends else ""
+    Figure("series", title, caption, panels, looks).save(path)

@@ -31,6 +31,7 @@ OUTSIDE, OUTSIDE_LOOK = "inputs beyond their training range", Look(WARNING, symb
 BAND, BAND_LOOK = "90% band", Look("#bcd9ee", symbol="area")
 _LONGEST_NAME = 36  # characters of the target's name on an axis
 _MOST_MARKS = 300
+_MOST_DASHED = 10_000  # samples; in a denser line dashes cannot be seen, and are slow to draw
 _MOST_DATES = 40  # on a packed axis
 _DAY = 86_400
 
@@ -77,6 +78,8 @@ class Timeline:
 
     def line(self, label: str, look: Look, values: Array, width: float = 1.3) -> Row:
         fields = self._broken(keep_extremes(values, self._points), value=values)
+        if len(values) > _MOST_DASHED:
+            look = Look(look.colour)
         return row("line", label, look, width=width, **fields)
 
     def band(self, label: str, look: Look, low: Array, high: Array) -> Row:

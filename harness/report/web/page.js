@@ -36,11 +36,15 @@ function watch(root) {
   for (const figure of root.querySelectorAll("figure")) watcher.observe(figure);
 }
 
-async function unpack(section) {
-  const packed = section.querySelector("script").textContent;
+// From JSON that was compressed with gzip and written in base64.
+function inflate(packed) {
   const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const content = await new Response(stream).json();
+  return new Response(stream).json();
+}
+
+async function unpack(section) {
+  const content = await inflate(section.querySelector("script").textContent);
   contents.set(section.id, content);
   section.querySelector(".body").innerHTML = content.body; // escaped when the page was written
   watch(section);
@@ -103,9 +107,10 @@ const actions = {
     button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
     setTimeout(() => (button.textContent = "Copy"), 1500);
   },
-  table(button) {
+  async table(button) {
     const name = button.dataset.file;
-    const value = contents.get(button.parentNode.dataset.section).files[name];
+    const { files } = contents.get(button.parentNode.dataset.section);
+    const value = (typeof files === "string" ? await inflate(files) : files)[name];
     const preview = element("textarea", { value, readOnly: true });
     handOver(name, URL.createObjectURL(new Blob([value])), preview);
   },
