@@ -57,6 +57,14 @@ def test_kernels_match_torch_on_random_shapes(fit, preset, make_block, name, see
     assert fit(comparison(layout, block), 10**9, model, block).details["evaluations"] > 3
 
 
+@pytest.mark.parametrize("name", ["lstm", "gru"])
+def test_a_wide_layer_matches_on_a_few_rows(fit, preset, make_block, name):
+    model, block = preset("model", name, hidden=[150]), make_block(3)
+    assert (
+        fit(comparison(Layout(model, 2, 3), block), 10**9, model, block).details["evaluations"] > 3
+    )
+
+
 @pytest.mark.parametrize("memory", [0.0, 6.0])
 @pytest.mark.parametrize("hidden", [[20], [7, 18, 3]])
 @pytest.mark.parametrize("name", ["lstm", "gru"])

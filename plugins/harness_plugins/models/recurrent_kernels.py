@@ -43,6 +43,8 @@ from harness_plugins.models.readout import readout, readout_gradient
 
 CHUNK = 16
 _FEW = 4  # rows, up to which dot products are quicker than transposing the weights first
+_CACHED = 2**16  # floats in a matrix, beyond which its product with so few rows waits on memory
+_SLAB = 8  # rows of such a matrix that are taken at once
 _HOT = 64  # steps x rows, whose share of the weights' gradient is summed while it is in cache
 # The backward pass ends once the gradient has faded to this share, far below float32's rounding.
 _VANISHED = 1e-12
@@ -192,10 +194,23 @@ def _step_back(net: Any, layer: Any, scratch: Any, w: Any, step: int, count: int
 
 
 @routine
+def _add_in_slabs(out: Any, adding: bool, left: Any, right: Any, shape: Any) -> None:
+    """`_add_products` in the order in which `out` lies in memory."""
+    (height, rows, wide), (factors, down, across) = shape, left
+    for first in range(0, height, _SLAB):
+        own, part = out + first * wide, (factors + first * down, down, across)
+        so_far = (own if adding else floats(0), wide)
+        multiply((own, wide), so_far, part, (right, wide), min(_SLAB, height - first), rows, wide)
+
+
+@routine
 def _add_products(out: Any, adding: bool, left: Any, right: Any, shape: Any) -> None:
     height, rows, wide = shape
     so_far = (out if adding else floats(0), wide)
-    multiply((out, wide), so_far, left, (right, wide), height, rows, wide)
+    if rows <= _FEW and height * wide > _CACHED:
+        _add_in_slabs(out, adding, left, right, shape)
+    else:
+        multiply((out, wide), so_far, left, (right, wide), height, rows, wide)
 
 
 @inline
