@@ -1,4 +1,4 @@
-"""Which optimizer trains the best forecaster on your series, at equal cost?
+"""At equal cost, which optimizer solves your problem best, and which method forecasts best?
 
 Names that need numpy, pandas or numba load on first use, so that importing this is quick.
 """

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 WORTH_SAYING_SECONDS = 90
-_SECONDS_TO_JUDGE = 8  # the pace shows by then, with imports and compilation behind it
+_STRETCH_SECONDS = 4  # over which the pace is measured
 _MULTIPLY_ADDS_PER_SECOND = 4e10  # one core on compiled kernels; nothing is much faster
 _SECONDS_PER_RUN = 0.01
 
@@ -27,7 +27,8 @@ class Estimate:
 
     def __post_init__(self) -> None:
         self._said_seconds, self._started = 0.0, self.clock()
-        self._first_sign: tuple[float, float] | None = None  # a time, and the work done by then
+        self._mark: tuple[float, float] | None = None  # a time, and the work done by then
+        self._pace = 0.0  # seconds for each unit of work, in the last stretch
         if (seconds := self.work / self.cores) >= WORTH_SAYING_SECONDS:
             self._said_seconds = seconds
             self.say(f"This will take about {in_words(seconds)}, or more. {_RESUMING}")
@@ -37,10 +38,12 @@ class Estimate:
         now = self.clock()
         if done <= 0:
             return
-        since, done_then = self._first_sign = self._first_sign or (now, done)
-        if now - since < _SECONDS_TO_JUDGE or done <= done_then:
+        since, done_then = self._mark = self._mark or (now, done)
+        if now - since < _STRETCH_SECONDS or done <= done_then:
             return
-        left = (self.work - done) * (now - since) / (done - done_then)
+        # Compiling or starting workers slows one stretch, so the faster of the last two counts.
+        before, self._pace, self._mark = self._pace, (now - since) / (done - done_then), (now, done)
+        left = (self.work - done) * min(before, self._pace)
         whole = now - self._started + left
         if left >= WORTH_SAYING_SECONDS and whole > 2 * self._said_seconds:
             advice = "" if self._said_seconds else f" {_RESUMING}"

@@ -1,6 +1,7 @@
 """Equal tuning: each method gets the same number of Optuna trials, and none sees the test block."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -193,6 +194,9 @@ def quiet_optuna() -> Iterator[None]:
     before = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        yield
+        with warnings.catch_warnings(
+            category=optuna.exceptions.ExperimentalWarning, action="ignore"
+        ):
+            yield
     finally:
         optuna.logging.set_verbosity(before)

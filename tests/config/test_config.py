@@ -57,7 +57,7 @@ def test_a_file_starts_from_neutral_settings_but_keeps_the_experiments():
 @pytest.mark.parametrize("experiment", [file.stem for file in CONF.glob("experiment/*.yaml")])
 def test_every_experiment_composes(experiment):
     counts = {"karst": 12, "mlphs": 8, "mlphs_fair": 8, "timing": 72, "architectures": 20}
-    counts |= {"benchmark": 48 * 6, "camels_fr": 19 * 7 * 6, "rainfall_runoff": 18}
+    counts |= {"benchmark": 48 * 6, "camels_fr": 19 * 7 * 6, "rainfall_runoff": 24}
     planned = plan(f"experiment={experiment}")
     assert (len(planned.methods), planned.sweep.study) == (counts[experiment], experiment)
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 import harness
@@ -8,8 +10,11 @@ import harness
 
 @pytest.mark.parametrize("rows", [5, 40, 20_000])
 def test_linear_matches_scikit_learn(preset, make_block, rows):
-    train, new, model = make_block(rows), make_block(9, seed=1), preset("model", "linear")
-    expected = LinearRegression().fit(train.x.reshape(rows, -1).astype(float), train.y)
+    train, new = make_block(rows), make_block(9, seed=1)
+    model = preset("model", "linear", penalty=0)
+    # With fewer rows than inputs, both take the smallest slopes on standardized inputs.
+    expected = make_pipeline(StandardScaler(), LinearRegression())
+    expected.fit(train.x.reshape(rows, -1).astype(float), train.y)
     forecast = model.predict(model.fit(train, new, 0).weights, new)
     np.testing.assert_allclose(forecast, expected.predict(new.x.reshape(9, -1)), atol=1e-6)
 

@@ -58,6 +58,14 @@ def test_slow_work_is_announced_once_its_pace_shows():
     assert len(said) == 1 and "about 5 minutes remain" in said[0]
 
 
+def test_a_pause_to_compile_raises_no_alarm():
+    said, now = [], [0.0]
+    estimate = Estimate(10, 1, said.append, lambda: now[0])
+    for now[0], done in ((1, 0.1), (13, 0.2), (17, 4), (21, 8)):
+        estimate.advance(done)
+    assert not said
+
+
 @pytest.mark.parametrize(("quota", "is_limited"), [("50000 100000", True), ("max 100000", False)])
 def test_a_containers_quota_limits_the_cores(tmp_path, quota, is_limited):
     unlimited = available_cores(tmp_path)
