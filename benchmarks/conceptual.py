@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from against_peers import ENVIRONMENTS
 
 from harness import Forcing
 from harness.data.forcing import Drive, simulation_task
@@ -91,7 +92,7 @@ def _peer(name, environment, script):
         file = Path(folder, "case.npz")
         np.savez(file, sets=sets, flow=record.y, **vars(weather))
         done = subprocess.run(
-            [HERE.parent / ".venv-peers" / environment / "bin" / "python", HERE / "peers" / script],
+            [ENVIRONMENTS / environment / "bin" / "python", HERE / "peers" / script],
             input=json.dumps({"file": str(file), "model": name}),
             stdout=subprocess.PIPE,
             text=True,

@@ -219,6 +219,12 @@ def _parts(count: int) -> int:
 
 
 @inline
+def _part_start(count: int, part: int, parts: int) -> int:
+    """At a whole block, so that a kernel can read a full batch as it lies in memory."""
+    return count if part == parts else count * part // parts // BLOCK * BLOCK
+
+
+@inline
 def _job(plan: Any, part: int) -> Any:
     return record(plan.jobs + part * _JOB_BYTES, JOB)
 
@@ -230,7 +236,7 @@ def _sum_parts(context: int, thread: int, threads: int, task: Any) -> None:
     plan, parts = record(context, _PLAN), _parts(count)
     scratch = floats(plan.scratch) + thread * plan.scratch_size
     for part in range(thread, parts, threads):
-        first, last = count * part // parts, count * (part + 1) // parts
+        first, last = _part_start(count, part, parts), _part_start(count, part + 1, parts)
         target = floats(plan.gradients) + part * padded(plan.dim) if part else floats(out)
         job, chosen = plan.jobs + part * _JOB_BYTES, integers(rows) + first
         arguments = (plan.context, scratch, floats(w), chosen, last - first, job, target)

@@ -75,7 +75,8 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
     arrays += [np.array([split.validation_start, split.test_start]), np.array([offset, span])]
     if data.flood is not None or data.drought is not None:  # they change the stored scores
         arrays.append(np.array([facts.flood, facts.drought]))
-    notes = _choice_note(preparation, data) + _dropped_note(preparation.window, masks, table)
+    notes = _choice_note(preparation, data, split)
+    notes += _dropped_note(preparation.window, masks, table)
     return Task(
         table.name,
         train,
@@ -150,7 +151,7 @@ def _facts(table: Table, found: Survey, window: Window, data: DataSettings) -> F
     )
 
 
-def _choice_note(preparation: Preparation, data: DataSettings) -> list[str]:
+def _choice_note(preparation: Preparation, data: DataSettings, split: Split) -> list[str]:
     chosen = [
         f"data.{name}={format_value(value)}"
         for name, value in preparation.stored()["preparation"].items()
@@ -158,7 +159,8 @@ def _choice_note(preparation: Preparation, data: DataSettings) -> list[str]:
     ]
     if not chosen:
         return []
-    return [f"Chosen for lead {data.lead}, without the test block: {' '.join(chosen)}."]
+    fold = f" in fold {split.fold}" if split.fold else ""
+    return [f"Chosen for lead {data.lead}{fold}, without the test block: {' '.join(chosen)}."]
 
 
 def _dropped_note(window: Window, masks: Masks, table: Table) -> list[str]:

@@ -24,6 +24,7 @@ class Split:
     end: int  # one past the last step used; before the record's end for all but the last fold
     validation_start: np.datetime64  # the two starts as times, later than any if past the record
     test_start: np.datetime64
+    fold: int | None = None
 
     @property
     def blocks(self) -> dict[str, slice]:
@@ -53,7 +54,7 @@ def split_grid(time: NDArray[np.datetime64], split: SplitSettings) -> Split:
         testing = f": testing starts on {when(time[test])}" if test < end else ""
         raise InputError(f"{setting} {problem}{testing}. {record}")
     starts = [time[step] if step < len(time) else _NEVER for step in (validation, test)]
-    return Split(validation, test, end, *starts)
+    return Split(validation, test, end, starts[0], starts[1], split.fold or split.folds)
 
 
 def _test_start(time: NDArray[np.datetime64], split: SplitSettings, record: str) -> int:

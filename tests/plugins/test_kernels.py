@@ -57,6 +57,29 @@ def test_kernels_match_torch_on_random_shapes(fit, preset, make_block, name, see
     assert fit(comparison(layout, block), 10**9, model, block).details["evaluations"] > 3
 
 
+@pytest.mark.parametrize(
+    ("rows", "features", "width", "activation"),
+    [(256, 1, 32, "relu"), (301, 10, 7, "tanh"), (2500, 3, 1, "sigmoid"), (4100, 40, 5, "relu")],
+)
+def test_a_full_batch_of_a_small_network_matches(
+    fit, preset, make_block, rows, features, width, activation
+):
+    model = preset("model", "mlp", hidden=[width], activation=activation)
+    block = make_block(rows, 1, features)
+    layout = Layout(model, 1, features)
+
+    def compare(objective, rng):
+        comparison(layout, block)(objective, rng)
+        w, swapped = objective.initial(1)[0], np.arange(rows)
+        swapped[5] = 6  # it starts and ends like a run of consecutive rows, and is none
+        for chosen in (swapped, np.arange(64, rows - 3), np.arange(1, rows)):
+            slopes = reference(layout, w, block, chosen)[1]
+            found = objective.loss_and_grad(w, chosen)[1]
+            np.testing.assert_allclose(found, slopes, atol=2e-5 * np.abs(slopes).max())
+
+    assert fit(compare, 10**9, model, block).details["evaluations"] > 3
+
+
 @pytest.mark.parametrize("name", ["lstm", "gru"])
 def test_a_wide_layer_matches_on_a_few_rows(fit, preset, make_block, name):
     model, block = preset("model", name, hidden=[150]), make_block(3)

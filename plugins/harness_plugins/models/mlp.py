@@ -42,9 +42,12 @@ class MLP(Stack):
         return nn.Sequential(*parts[:-1])
 
     def kernels(self, samples: harness.Block) -> Any:
+        from harness_plugins.models.mlp_full_batch import with_full_batches
         from harness_plugins.models.mlp_kernels import bind
 
-        return bind(self.hidden, self.activation, samples)
+        _, lags, features = samples.x.shape
+        kernels = bind(self.hidden, self.activation, samples)
+        return with_full_batches(kernels, lags * features, self.hidden)
 
     def _layers(self, inputs: int) -> list[tuple[int, int]]:
         return list(zip((inputs, *self.hidden), (*self.hidden, 1), strict=True))

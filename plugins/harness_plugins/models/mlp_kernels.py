@@ -48,7 +48,7 @@ CHUNK = 32  # and the gradient
 _LINE, _CACHED = 16, 2**20  # floats in a cache line, and in rows that stay in some cache
 
 # Layer l maps widths[l] to widths[l + 1], with its weights from offsets[l]; the readout is last.
-_NET = structure("x blocks layers widths offsets widest activation lines_ahead")
+NET = structure("x blocks layers widths offsets widest activation lines_ahead")
 
 
 def bind(hidden: tuple[int, ...], activation: str, samples: Block) -> Kernels:
@@ -57,7 +57,7 @@ def bind(hidden: tuple[int, ...], activation: str, samples: Block) -> Kernels:
     offsets = np.cumsum([0, *(widths[:-1] + 1) * widths[1:]], dtype=np.int64)
     widest = padded.py_func(max(hidden))
     net = Struct(
-        _NET,
+        NET,
         x=x,
         blocks=_feature_major_blocks(x),
         layers=len(hidden),
@@ -80,7 +80,7 @@ def _feature_major_blocks(x: np.ndarray) -> np.ndarray:
 
 
 @inline
-def _units(zero: Any, unit: int, forecast: Any, layer: Any) -> Any:
+def compute_units(zero: Any, unit: int, forecast: Any, layer: Any) -> Any:
     """Compute a layer's units for one block, height(zero) at a time, for as long as they fit."""
     w, fan_in, width, inputs, outputs, activation, is_last = layer
     while unit + height(zero) <= width:
@@ -113,7 +113,7 @@ def _fetch_ahead(net: Any, row: int, layer: int) -> None:
 
 
 def forward(context: int, scratch: Any, w: Any, first: int, last: int, out: Any) -> int:
-    net = record(context, _NET)
+    net = record(context, NET)
     layers, widths, offsets = net.layers, integers(net.widths), integers(net.offsets)
     for row in range(first, last, BLOCK):
         inputs = floats(net.blocks) + row * widths[0]
@@ -124,9 +124,9 @@ def forward(context: int, scratch: Any, w: Any, first: int, last: int, out: Any)
             outputs = scratch + (at & 1) * BLOCK * net.widest
             shape = (w + offsets[at], widths[at], widths[at + 1])
             layer = (*shape, inputs, outputs, net.activation, at == layers - 1)
-            unit, forecast = _units(zeros(5, WIDE), 0, forecast, layer)
-            unit, forecast = _units(zeros(2, WIDE), unit, forecast, layer)
-            unit, forecast = _units(zeros(1, WIDE), unit, forecast, layer)
+            unit, forecast = compute_units(zeros(5, WIDE), 0, forecast, layer)
+            unit, forecast = compute_units(zeros(2, WIDE), unit, forecast, layer)
+            unit, forecast = compute_units(zeros(1, WIDE), unit, forecast, layer)
             inputs = outputs
         store(forecast, out + (row - first), 0, None, None)
     return 0
@@ -177,7 +177,7 @@ def _fetch_row(net: Any, row: int) -> None:
 
 
 def gradient(context: int, scratch: Any, w: Any, rows: Any, n: int, job: int, out: Any) -> int:
-    net = record(context, _NET)
+    net = record(context, NET)
     layers, widths, offsets = net.layers, integers(net.widths), integers(net.offsets)
     # The scratch memory holds: each row's d loss / d forecast; the gradient at one layer's outputs;
     # the later layers' weights, transposed; and every layer's outputs.
