@@ -32,7 +32,7 @@ class Step:
         size, units = (self.months, _MONTHS) if self.months else (self.seconds, _SECONDS)
         unit = next(unit for unit in units if size % units[unit] == 0)
         count = size // units[unit]
-        return f"{count} {unit}" + "s" * (count > 1)
+        return f"{count} {unit}s" if count > 1 else f"{count} {unit}"
 
     @classmethod
     def parse(cls, text: str) -> "Step":

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harness.data.grid import DAY, JITTER, Gridded, Step, check_extent, mode, on_grid
-from harness.data.reading.zones import Clock
+from harness.data.reading.zones import FileClock
 from harness.errors import InputError
 
 PACE_RUN = 8  # equal intervals in a row that show a pace
@@ -37,7 +37,7 @@ def readings(frame: pd.DataFrame, step: Step) -> Gridded:
     return Gridded(pd.DataFrame(values, index, frame.columns, copy=False), step)
 
 
-def resampled(fine: Gridded, step: Step, summed: Sequence[str], clock: Clock | None) -> Gridded:
+def resampled(fine: Gridded, step: Step, summed: Sequence[str], clock: FileClock | None) -> Gridded:
     """Time-weighted means, or sums, over each `step`, stamped with its start.
 
     Args:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from harness.data.grid import Gridded, Step, infer_step, joined, on_grid, when
 from harness.data.reading.table import Table
-from harness.data.reading.zones import Clock
+from harness.data.reading.zones import FileClock
 from harness.data.resampling import readings, resampled
 from harness.data.settings import DataSettings
 from harness.data.split import moment
@@ -62,7 +62,7 @@ def stamps(part: pd.DataFrame, table: Table, data: DataSettings) -> NDArray[np.d
     return clock.local(time) if clock and in_days else time
 
 
-def _clock_of(part: pd.DataFrame, clocks: Mapping[str, Clock]) -> Clock | None:
+def _clock_of(part: pd.DataFrame, clocks: Mapping[str, FileClock]) -> FileClock | None:
     """All files with zones share one clock: the first that is not UTC itself."""
     if not any(name in clocks for name in part.columns):
         return None
@@ -102,7 +102,7 @@ def combined(
     parts: Sequence[Gridded],
     resample: Step | None,
     summed: Sequence[str],
-    clocks: Mapping[str, Clock] | None = None,
+    clocks: Mapping[str, FileClock] | None = None,
 ) -> Gridded:
     """The files side by side on one grid, each resampled first if that is asked for.
 

@@ -20,7 +20,7 @@ _INSTALLED = {Path(sysconfig.get_path(name)).resolve() for name in ("purelib", "
 
 
 @dataclass(frozen=True)
-class Summary:
+class SourceSummary:
     """One source file, reduced to what decides its results."""
 
     digest: str
@@ -32,12 +32,12 @@ def source_digest(path: Path) -> str:
     return summarize(path.read_bytes()).digest
 
 
-def summarize(source: bytes) -> Summary:
+def summarize(source: bytes) -> SourceSummary:
     """Parsing takes milliseconds a file, so summaries are kept in the user's cache folder."""
     key = hashlib.sha256(_OWN_SOURCE + source).hexdigest()[:32]
     cached = platformdirs.user_cache_path("optimizer-harness") / "sources" / key
     with suppress(OSError, ValueError, TypeError):
-        return Summary(**json.loads(cached.read_bytes()))
+        return SourceSummary(**json.loads(cached.read_bytes()))
     summary = _parse(source)
     with suppress(OSError):
         cached.parent.mkdir(parents=True, exist_ok=True)
@@ -88,14 +88,16 @@ def _own_files(name: str, folder: Path) -> set[Path]:
     return {file for place in own for file in (place.rglob("*.py") if place.is_dir() else [place])}
 
 
-def _parse(source: bytes) -> Summary:
+def _parse(source: bytes) -> SourceSummary:
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):
-        return Summary(hashlib.sha256(source).hexdigest()[:16], [])
+        return SourceSummary(hashlib.sha256(source).hexdigest()[:16], [])
     reducer = _Reducer()
     computing = ast.unparse(reducer.visit(tree))
-    return Summary(hashlib.sha256(computing.encode()).hexdigest()[:16], sorted(reducer.imports))
+    return SourceSummary(
+        hashlib.sha256(computing.encode()).hexdigest()[:16], sorted(reducer.imports)
+    )
 
 
 class _Reducer(ast.NodeTransformer):

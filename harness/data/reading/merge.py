@@ -8,7 +8,7 @@ import pandas as pd
 
 from harness.data.grid import when
 from harness.data.reading.table import Table
-from harness.data.reading.zones import Clock
+from harness.data.reading.zones import FileClock
 from harness.errors import InputError
 
 
@@ -52,14 +52,14 @@ def join(tables: Sequence[Table], repeated: str) -> Table:
     if len({table.utc for table in tables}) > 1:
         local = ", ".join(table.name for table in tables if not table.utc)
         notes.append(f"The times in {local} have no zone, and were taken as UTC like the others.")
-    clocks: dict[str, Clock] = {}
+    clocks: dict[str, FileClock] = {}
     for table in tables:
         for name, clock in table.clocks.items():
             clocks[name] = clocks[name].with_rows_of(clock) if name in clocks else clock
     conventions = {pair for table in tables for pair in table.conventions.items()}
     opinions = Counter(key for key, _ in conventions)
     return Table(
-        "+".join(table.name for table in tables[:3]) + "+more" * (len(tables) > 3),
+        "+".join(table.name for table in tables[:3]) + ("+more" if len(tables) > 3 else ""),
         tuple(parts),
         utc=any(table.utc for table in tables),
         units={name: unit for table in tables for name, unit in table.units.items()},

@@ -17,7 +17,7 @@ from harness.data.reading.raw import RawTable, distinct
 from harness.data.reading.table import Table, match
 from harness.data.reading.time_columns import Timing, find_times
 from harness.data.reading.vocabulary import named_as
-from harness.data.reading.zones import Clock
+from harness.data.reading.zones import FileClock
 from harness.data.settings import DataSettings
 from harness.errors import InputError
 
@@ -118,13 +118,15 @@ def _timed(
     return raw, timing, series
 
 
-def _in_time_order(raw: RawTable, times: Times) -> tuple[RawTable, pd.DatetimeIndex, Clock | None]:
+def _in_time_order(
+    raw: RawTable, times: Times
+) -> tuple[RawTable, pd.DatetimeIndex, FileClock | None]:
     """The dated rows, their times (in UTC if they have zones), and the clock that they kept."""
     stamps = times.local if times.offsets is None else times.local - times.offsets.astype("m8[s]")
     order = np.argsort(stamps, kind="stable")[: np.count_nonzero(~np.isnat(stamps))]
     stamps, clock = stamps[order], None
     if times.offsets is not None:
-        clock = Clock.of(stamps.view(np.int64), times.offsets[order])
+        clock = FileClock.of(stamps.view(np.int64), times.offsets[order])
     return raw.take(order), pd.DatetimeIndex(stamps), clock
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 import pandas as pd
 
 from harness.data.reading.units import name_and_unit, same_unit, standard, unit_in
-from harness.data.reading.zones import Clock
+from harness.data.reading.zones import FileClock
 from harness.errors import InputError, unknown
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class Table:
     synthetic: bool = False
     # How the source writes what could be read in two ways, as {"date_format": "dayfirst"}.
     conventions: dict[str, str] = field(default_factory=dict)
-    clocks: dict[str, Clock] = field(default_factory=dict)  # of each column that came with zones
+    clocks: dict[str, FileClock] = field(default_factory=dict)  # of each column with zones
     unknown_zone: str = ""  # an abbreviation such as CST; the index holds the file's own clock
     picked_by: tuple[str, ...] = ()  # the keys of data.where that it has
 

@@ -42,22 +42,22 @@ def is_zone(cell: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Clock:
+class FileClock:
     """A file's offsets from UTC, each in force from a time in UTC until the next."""
 
     since: tuple[int, ...]  # seconds since 1970
     offsets: tuple[int, ...]  # seconds
 
     @classmethod
-    def of(cls, utc: NDArray[np.int64], offsets: NDArray[np.int32]) -> "Clock":
+    def of(cls, utc: NDArray[np.int64], offsets: NDArray[np.int32]) -> "FileClock":
         """From the sorted stamps of a file's rows, and the offset of each."""
         changes = np.concatenate([[0], 1 + np.flatnonzero(np.diff(offsets))])
         return cls(tuple(utc[changes].tolist()), tuple(offsets[changes].tolist()))
 
-    def with_rows_of(self, other: "Clock") -> "Clock":
+    def with_rows_of(self, other: "FileClock") -> "FileClock":
         """The clock of a record that another file continues."""
         changes = sorted(zip(self.since + other.since, self.offsets + other.offsets, strict=True))
-        return Clock(*zip(*changes, strict=True))
+        return FileClock(*zip(*changes, strict=True))
 
     def local(self, utc: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
         return utc + self._offset(utc, np.array(self.since))
