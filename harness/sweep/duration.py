@@ -8,11 +8,13 @@ WORTH_SAYING_SECONDS = 90
 _STRETCH_SECONDS = 4  # over which the pace is measured
 _MULTIPLY_ADDS_PER_SECOND = 4e10  # one core on compiled kernels; nothing is much faster
 _SECONDS_PER_RUN = 0.01
+_FEWEST_MULTIPLY_ADDS = 100  # that a row is worth, however few parameters its model has
 
 
 def expected_seconds(evaluations: int, n_rows: int, dim: int, cap: float | None) -> float:
     """What one run takes if its passes run on compiled kernels, and its optimizer costs nothing."""
-    seconds = _SECONDS_PER_RUN + evaluations * n_rows * dim / _MULTIPLY_ADDS_PER_SECOND
+    multiply_adds = evaluations * n_rows * max(dim, _FEWEST_MULTIPLY_ADDS)
+    seconds = _SECONDS_PER_RUN + multiply_adds / _MULTIPLY_ADDS_PER_SECOND
     return min(seconds, cap or seconds)
 
 
@@ -41,9 +43,9 @@ class Estimate:
         since, done_then = self._mark = self._mark or (now, done)
         if now - since < _STRETCH_SECONDS or done <= done_then:
             return
-        # Compiling or starting workers slows one stretch, so the faster of the last two counts.
         before, self._pace, self._mark = self._pace, (now - since) / (done - done_then), (now, done)
-        left = (self.work - done) * min(before, self._pace)
+        # Compiling slows one stretch and a costly kind of run several, so the fastest pace counts.
+        left = (self.work - done) * min(before, self._pace, (now - self._started) / done)
         whole = now - self._started + left
         if left >= WORTH_SAYING_SECONDS and whole > 2 * self._said_seconds:
             advice = "" if self._said_seconds else f" {_RESUMING}"

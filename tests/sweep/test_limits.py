@@ -58,10 +58,17 @@ def test_slow_work_is_announced_once_its_pace_shows():
     assert len(said) == 1 and "about 5 minutes remain" in said[0]
 
 
-def test_a_pause_to_compile_raises_no_alarm():
+@pytest.mark.parametrize(
+    "progress",
+    [
+        [(1, 0.1), (13, 0.2), (17, 4), (21, 8)],  # a pause to compile
+        [(1, 1), (5, 5), (9, 5.01), (13, 5.02), (17, 5.03)],  # runs that cost more than their size
+    ],
+)
+def test_a_slow_stretch_raises_no_alarm(progress):
     said, now = [], [0.0]
     estimate = Estimate(10, 1, said.append, lambda: now[0])
-    for now[0], done in ((1, 0.1), (13, 0.2), (17, 4), (21, 8)):
+    for now[0], done in progress:
         estimate.advance(done)
     assert not said
 

@@ -75,6 +75,24 @@ class Weights:
         return self._latest[1]
 
 
+class SharedWeights(Weights):
+    """One tensor that is the flat vector itself. torch's own classes only ever step in place."""
+
+    def __init__(self, objective: harness.Objective) -> None:
+        super().__init__(objective, per_layer=False, matrices=False)
+        self.tensors = [torch.from_numpy(self._flat).requires_grad_()]
+        self.tensors[0].grad = torch.from_numpy(self._slopes)
+
+    def backward(self, rows: Any) -> None:
+        self._objective.loss_and_grad(self._flat, rows, out=self._slopes)
+        if self._objective.loss_scale != 1:
+            self._slopes /= self._objective.loss_scale
+
+
+def _is_torchs_own(kind: type) -> bool:
+    return kind.__module__.startswith("torch.")
+
+
 def _views(flat: Any, shapes: Sequence[tuple[int, ...]], matrices: bool) -> list[Any]:
     ends = np.cumsum([math.prod(shape) for shape in shapes])
     views = []
@@ -126,7 +144,10 @@ def drive(
     `per_layer` is as for `Weights`, and the other settings are as for `descent.descend`.
     """
     kind = optimizer_class(path)
-    weights = Weights(objective, per_layer, matrices=issubclass(kind, torch.optim.Muon))
+    if _is_torchs_own(kind) and not per_layer and kind is not torch.optim.LBFGS:
+        weights: Weights = SharedWeights(objective)
+    else:
+        weights = Weights(objective, per_layer, matrices=issubclass(kind, torch.optim.Muon))
     with _seeding_noise(rng.spawn(1)[0]):
         stepper = _Stepper(objective, build(kind, weights.tensors, arguments), weights)
         for epoch, batches in enumerate(_epochs(objective.n_rows, batch_size, rng)):
@@ -166,7 +187,7 @@ class _Stepper:
         self._rates = [group.get("lr") for group in optimizer.param_groups]
         self._ignores_rate = isinstance(optimizer, torch.optim.Rprop) or None in self._rates
         self._move_factor, self._idle_steps = 1.0, 0
-        self._is_torchs_own = type(optimizer).__module__.startswith("torch.")
+        self._is_torchs_own = _is_torchs_own(type(optimizer))
         closure = inspect.signature(optimizer.step).parameters.get("closure")
         self._takes_closure = closure is not None and (
             closure.default is closure.empty or not self._is_torchs_own
