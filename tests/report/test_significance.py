@@ -105,3 +105,12 @@ def test_ranks_by_pairs_are_the_usual_mean_ranks():
     assert ranking.mean_ranks == pytest.approx(expected)
     assert ranking.friedman_p == pytest.approx(stats.friedmanchisquare(*merits.T).pvalue)
     assert [sorted(clique) for clique in ranking.cliques] == [["a", "b", "c"]]
+
+
+def test_one_problem_with_wide_gaps_does_not_outvote_the_others_on_its_series():
+    def contest(series, lead):
+        return Contest(series, ["steady", "lucky"], np.array([[0, lead], [-lead, 0]]))
+
+    contests = [contest(s, lead * (1 + s / 10)) for s in range(8) for lead in (0.1, 0.1, -5)]
+    ranking = rank(contests, "loss")
+    assert ranking.leader == "steady" and ranking.wins == {("steady", "lucky")}

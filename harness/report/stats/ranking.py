@@ -28,7 +28,7 @@ class SeriesDuel:
     first: str
     second: str
     series: int
-    ahead: int  # on how many series the first leads, on average over their contests
+    ahead: int  # on how many series the first leads in most of their contests
     behind: int
     p: float  # Wilcoxon's, after Holm's correction
     ruling: str  # "better", "worse", "not told apart" or "too few series"
@@ -104,13 +104,13 @@ def rank(contests: Sequence[Contest], measure: str, baselines: Sequence[str] = (
     labels = list(dict.fromkeys(label for contest in contests for label in contest.labels))
     place = {label: index for index, label in enumerate(labels)}
     series = {number: row for row, number in enumerate({contest.series for contest in contests})}
-    met, leads, signs = np.zeros((3, len(series), len(labels), len(labels)))
+    met, sizes, signs = np.zeros((3, len(series), len(labels), len(labels)))
     entered, firsts = dict.fromkeys(labels, 0), dict.fromkeys(labels, 0)
     for contest in contests:
         places = [place[label] for label in contest.labels]
         row, cells = series[contest.series], np.ix_(places, places)
         met[row][cells] += 1
-        leads[row][cells] += contest.leads
+        sizes[row][cells] += np.abs(contest.leads)
         signs[row][cells] += np.sign(contest.leads)
         rivals = [label not in baselines for label in contest.labels]
         for label, own in zip(contest.labels, contest.leads[:, rivals], strict=True):
@@ -119,8 +119,10 @@ def rank(contests: Sequence[Contest], measure: str, baselines: Sequence[str] = (
     signs /= np.maximum(met, 1)
     mean_signs = signs.sum(axis=0) / np.maximum((met > 0).sum(axis=0), 1)
     ranks = (len(labels) + 1 - mean_signs.sum(axis=1)) / 2
+    # A series goes to whoever is ahead in most of its contests, as in the ranks. A plain mean of
+    # the leads would let one contest with wide gaps outvote all the others.
     with np.errstate(invalid="ignore"):
-        leads /= met
+        leads = signs * sizes / met
     mean_ranks = {labels[index]: float(ranks[index]) for index in np.argsort(ranks, kind="stable")}
 
     contenders = [label for label in mean_ranks if label not in baselines]
