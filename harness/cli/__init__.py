@@ -1,5 +1,6 @@
 """The command line. It only wires things together, and imports a command's code when it runs."""
 
+import atexit
 import gc
 import io
 import os
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from harness.errors import InputError
 from harness.version import __version__
 
-_ALLOCATIONS_PER_COLLECTION = 100_000
+_ALLOCATIONS_PER_COLLECTION = 500_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -17,6 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if arguments is None:  # the process is ours, and its imports would set off many collections
         gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+        atexit.register(gc.freeze)  # and at the end there is nothing worth collecting
     if isinstance(sys.stdout, io.TextIOWrapper):  # a column's name may not fit the terminal's code
         sys.stdout.reconfigure(errors="replace")
     if "--version" in words:

@@ -26,6 +26,7 @@ _START = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
     f"from {__name__} import _serve; _serve()"
 )
+_BACKGROUND_NICENESS = 7
 _answers: IO[bytes]  # in the child
 
 
@@ -37,17 +38,26 @@ class ChildDiedError(Exception):
 
 
 class Child:
-    """Takes one call at a time. `close` may come from any thread, and ends a call under way."""
+    """Takes one call at a time. `close` may come from any thread, and ends a call under way.
 
-    def __init__(self, environment: Mapping[str, str], quiet: bool = False) -> None:
+    Args:
+        environment: Variables that it gets beside this process's.
+        background: It only assists, so it prints nothing, and yields the cores to training.
+    """
+
+    def __init__(self, environment: Mapping[str, str], background: bool = False) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, json.dumps([str(path) for path in sys.path])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL if quiet else None,
+            stderr=subprocess.DEVNULL if background else None,
             env={**os.environ, **environment},
             process_group=0,  # out of reach of the terminal's Ctrl-C
         )
+        if background and hasattr(os, "setpriority"):
+            with suppress(OSError):
+                own = os.getpriority(os.PRIO_PROCESS, 0)
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, own + _BACKGROUND_NICENESS)
         assert self._process.stdin and self._process.stdout
         self._calls, self._answers = self._process.stdin, self._process.stdout
         self._calling = threading.RLock()

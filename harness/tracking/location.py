@@ -82,4 +82,4 @@ def sqlite_uri(database: Path) -> str:
 
 def mlflow_process() -> Child:
     """A process in which MLflow may be imported: it logs to no terminal and phones nobody."""
-    return Child({**_IMPATIENT, **os.environ, **_OFFLINE}, quiet=True)
+    return Child({**_IMPATIENT, **os.environ, **_OFFLINE}, background=True)

@@ -66,7 +66,9 @@ def script_bundle() -> str:
     kept = folder / f"vega-embed-{version('vl-convert-python')}.js"
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")
-    with closing(Child({}, quiet=True)) as maker:  # not the renderer, which may be unable to run
+    with closing(
+        Child({}, background=True)
+    ) as maker:  # not the renderer, which may be unable to run
         bundle = maker.call(_bundle)
     with suppress(OSError):  # without a cache folder, each report makes its own
         folder.mkdir(parents=True, exist_ok=True)
@@ -87,7 +89,7 @@ def _renderer() -> Child:
     global _helper
     with _starting:
         if _helper is None or not _helper.alive:
-            _helper = Child({}, quiet=True)
+            _helper = Child({}, background=True)
             atexit.register(_helper.close)
             in_thread(_helper.call, _convert, json.dumps(_REHEARSAL), [".png"])
         return _helper
