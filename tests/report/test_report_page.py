@@ -148,7 +148,7 @@ def test_earlier_runs_have_a_section_of_their_own(tmp_path, rendered):
 
 def test_the_script_is_kept_and_a_cache_that_cannot_be_written_is_no_fault(tmp_path, monkeypatch):
     maker = Mock(**{"call.return_value": "script"})
-    monkeypatch.setattr(export, "Child", lambda *_, quiet: maker)
+    monkeypatch.setattr(export, "Child", lambda *_, background: maker)
     monkeypatch.setattr("platformdirs.user_cache_dir", lambda _: tmp_path / "cache")
     (tmp_path / "cache").touch()  # a file where the folder should be
     assert export.script_bundle() == "script"
