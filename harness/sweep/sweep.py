@@ -44,6 +44,7 @@ class Sweep:
         self._said: dict[str, set[str]] = {}  # for each series that was described
         self._seconds: dict[int, float] = {}  # that one run should take, by place in the plan
         self._damaged: list[Path] = []
+        self._has_new_runs = False
 
     def run(self) -> Summary:
         plan, summary = self._plan, self._summary
@@ -54,7 +55,8 @@ class Sweep:
             try:
                 jobs = self._train(tracker)
             except KeyboardInterrupt:
-                self._study.report_path.unlink(missing_ok=True)  # it would lack the new runs
+                if self._has_new_runs:  # which the report would lack
+                    self._study.report_path.unlink(missing_ok=True)
                 if 0 < len(self._study.runs.names()) <= _QUICKLY_TABULATED:
                     self._study.write_tables()
                 raise
@@ -105,8 +107,8 @@ class Sweep:
         return [place for places in self._places.values() for place in places]
 
     def _describe(self, task: Task) -> None:
-        if self._plan.methods[0][0].listing.suite:  # the list has settled all that notes speak of
-            return
+        if task.facts.credit and self._plan.methods[0][0].listing.suite:
+            return  # a bundled series in a list of problems leaves the user nothing to check
         said = self._said.setdefault(task.name, set())
         if list(self._said).index(task.name) < _MOST_TASKS_DESCRIBED:
             for line in task.notes:
@@ -124,7 +126,7 @@ class Sweep:
             summary.notes += self._study.mark_current(job.record for job in baselines + own)
             for job in self._missing(baselines, store):
                 task = self._tasks.of(job.method)
-                tracker.log(_save(store, execute(job, task), task))
+                self._announce(_save(store, execute(job, task), task), tracker)
             done_already = {job.run for job in baselines}
             asked = [job for job in own if job.run not in done_already]
             missing = self._missing(asked, store)
@@ -134,10 +136,14 @@ class Sweep:
             for record in self._complete(missing, self._tasks.of, store, executor, show):
                 if record.status == "failed":
                     summary.failures.append(record)
-                tracker.log(record)
+                self._announce(record, tracker)
         for path in self._damaged[:_MOST_DAMAGE_LINES]:
             summary.notes.append(f"{path} was missing or damaged, so its run was repeated.")
         return baselines + own
+
+    def _announce(self, record: Record, tracker: Tracker) -> None:
+        self._has_new_runs = True
+        tracker.log(record)
 
     def _tune(self, executor: Executor) -> Tuned:
         from harness.sweep.tuning import WAVE, Blindfold, Search, quiet_optuna

@@ -117,6 +117,9 @@ def test_runs_that_raise_or_kill_their_worker_blame_no_other(tmp_path):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_stops_long_runs_and_keeps_what_is_done(tmp_path, workers):
     grid = ("optimizer=hs", "budget.evaluations=200,1e11,2e11", f"workers={workers}")
+    report = tmp_path / "default" / "report.html"
+    report.parent.mkdir()
+    report.write_text("of an earlier sweep")
     with sweeping(tmp_path, *grid) as process:
         eventually(lambda: saved(tmp_path))
         family = children(process)
@@ -125,7 +128,7 @@ def test_ctrl_c_stops_long_runs_and_keeps_what_is_done(tmp_path, workers):
     assert process.returncode == 130 and "Traceback" not in said
     eventually(lambda: all_ended(family))
     assert [record.status for record in Study(tmp_path, "default").records()].count("failed") == 0
-    assert len(saved(tmp_path)) == 1
+    assert len(saved(tmp_path)) == 1 and not report.exists()
 
 
 @posix
