@@ -17,7 +17,7 @@ from harness.compiled.draws import (
 )
 from harness.compiled.elementary import exp, log
 from harness.compiled.evaluator import Kernels
-from harness.compiled.jit import address_of, inline, kernel, routine
+from harness.compiled.jit import address_of, inline, kernel, routine, spliced
 from harness.compiled.lanes import (
     fits_one_vector,
     parameter,

@@ -32,6 +32,15 @@ def inline(function: Callable[..., Any]) -> Any:
     return numba.njit(forceinline=True, **_INNER)(function)
 
 
+def spliced(function: Callable[..., Any]) -> Any:
+    """A function whose text is put in its caller's, and that is never compiled on its own.
+
+    numba optimizes a routine again in every function that leads to it. So this saves seconds for
+    a function on the way to a large routine.
+    """
+    return numba.njit(inline="always", **_INNER)(function)
+
+
 def address_of(function: Callable[..., Any], signature: Any, **names: Any) -> int:
     """Compile a plain function as a C function, or load it from disk.
 

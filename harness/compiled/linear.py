@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.compiled.jit import inline, routine
+from harness.compiled.jit import inline, routine, spliced
 from harness.compiled.memory import address, as_variables
 from harness.compiled.tiles import (
     LANES,
@@ -125,7 +125,7 @@ def _multiply(task: Any) -> None:
         column += LANES
 
 
-@inline
+@spliced
 def multiply(
     out: Any,
     start: Any,

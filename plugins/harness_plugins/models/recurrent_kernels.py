@@ -25,6 +25,7 @@ from harness.compiled import (
     record,
     routine,
     row_dots,
+    spliced,
     structure,
     to_cotangents,
     transpose,
@@ -164,7 +165,7 @@ def _d_outputs(net: Any, scratch: Any, at: int) -> Any:
     return scratch + (net.d_outputs + (at & 1) * net.d_outputs_size)
 
 
-@inline
+@spliced
 def _step_back(net: Any, layer: Any, scratch: Any, w: Any, step: int, count: int) -> float:
     """Move `d_hidden` one step back; returns the magnitude that it had."""
     width, d_hidden = layer.width, scratch + net.d_hidden
@@ -193,7 +194,7 @@ def _step_back(net: Any, layer: Any, scratch: Any, w: Any, step: int, count: int
     return size
 
 
-@routine
+@spliced
 def _add_in_slabs(out: Any, adding: bool, left: Any, right: Any, shape: Any) -> None:
     """`_add_products` in the order in which `out` lies in memory."""
     (height, rows, wide), (factors, down, across) = shape, left
@@ -203,7 +204,7 @@ def _add_in_slabs(out: Any, adding: bool, left: Any, right: Any, shape: Any) -> 
         multiply((own, wide), so_far, part, (right, wide), min(_SLAB, height - first), rows, wide)
 
 
-@routine
+@spliced
 def _add_products(out: Any, adding: bool, left: Any, right: Any, shape: Any) -> None:
     height, rows, wide = shape
     so_far = (out if adding else floats(0), wide)
@@ -213,7 +214,7 @@ def _add_products(out: Any, adding: bool, left: Any, right: Any, shape: Any) -> 
         multiply((out, wide), so_far, left, (right, wide), height, rows, wide)
 
 
-@inline
+@spliced
 def _sum_steps(net: Any, at: int, scratch: Any, span: Any, out: Any, adding: bool) -> None:
     """From the gradient at the gates of some steps to that of the weights, and of the inputs."""
     (first, last, count), layer = span, _layer(net, at)
@@ -237,7 +238,7 @@ def _sum_steps(net: Any, at: int, scratch: Any, span: Any, out: Any, adding: boo
         multiply(below, (floats(0), 0), (d_gates, wide, 1), weights_t, rows, wide, fan_in)
 
 
-@inline
+@spliced
 def _backward(net: Any, scratch: Any, w: Any, count: int, out: Any, adding: bool) -> None:
     """From the gradient at the top layer's last outputs, in `d_hidden`, to all the weights'."""
     d_hidden, d_cells = scratch + net.d_hidden, scratch + net.d_cells
