@@ -1,6 +1,5 @@
 """From settings to scaled samples in three blocks."""
 
-import hashlib
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -18,7 +17,7 @@ from harness.data.reading.read import READING
 from harness.data.reading.table import Table
 from harness.data.recipe import Recipe
 from harness.data.settings import DataSettings, SplitSettings
-from harness.data.sketch import sketch_of, version_of
+from harness.data.sketch import array_digest, sketch_of, version_of
 from harness.data.sources import load_table
 from harness.data.split import Split
 from harness.data.survey import Survey, survey
@@ -85,7 +84,7 @@ def task_from(table: Table, found: Survey, data: DataSettings) -> Task:
         offset,
         span,
         rain=frame[facts.rain].to_numpy()[test.step] if facts.rain else None,
-        digest=_digest(*arrays),
+        digest=array_digest(*arrays),
         facts=facts,
         recipe=Recipe(**plain(recipe)),
         notes=(*table.notes, *found.notes, *notes),
@@ -143,7 +142,7 @@ def _facts(table: Table, found: Survey, window: Window, data: DataSettings) -> F
         end=when(time[split.end - 1]),
         synthetic=table.synthetic,
         credit=table.credit,
-        series=_digest(time[present], target[present]),
+        series=array_digest(time[present], target[present]),
         version=version_of(table.parts),
         sketch=sketch_of(whole),
         flood=float(flood) if data.flood is None else data.flood,
@@ -171,11 +170,3 @@ def _dropped_note(window: Window, masks: Masks, table: Table) -> list[str]:
     return [
         f"{lost:,} of {steps:,} steps ({lost / steps:.0%}) give no sample: {blame.listed(causes)}."
     ]
-
-
-def _digest(*arrays: NDArray[Any]) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(str(array.shape).encode())
-        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()[:16]

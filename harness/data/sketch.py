@@ -5,9 +5,11 @@ This is a bottom-k sketch (Cohen and Kaplan, 2007) of the record's pairs of time
 
 import hashlib
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 SKETCH_SIZE = 64
 
@@ -25,8 +27,16 @@ def sketch_of(record: pd.Series) -> list[int]:
 
 def version_of(parts: Iterable[pd.DataFrame]) -> str:
     """A digest of every reading in a table, which tells two versions of one record apart."""
-    digest = hashlib.sha256()
+    arrays = []
     for part in parts:
-        for values in (part.index.to_numpy(), *(part[name].to_numpy() for name in part)):
-            digest.update(np.ascontiguousarray(values).view(np.uint8).data)
+        arrays += [part.index.to_numpy(), *(part[name].to_numpy() for name in part)]
+    return array_digest(*arrays)
+
+
+def array_digest(*arrays: NDArray[Any]) -> str:
+    """Sixteen hexadecimal digits that stand for the arrays' shapes and values."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(str(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return digest.hexdigest()[:16]

@@ -1,6 +1,5 @@
 """A study's report. It is rebuilt only if its runs, its metric or this package have changed."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from harness.errors import InputError
 from harness.records import EarlierRuns, Record
 from harness.report.figures import export
 from harness.runs.files import replacing, writing_in
+from harness.runs.identity import digest
 from harness.runs.study import Study
 
 _SOURCES = (".py", ".html", ".css", ".js")
@@ -46,8 +46,8 @@ def write_report(
     if not records:
         raise InputError(f"Study '{study.name}' has no runs to report on in {study.output}.")
     path, manifest = study.report_path, study.folder / ".report.json"
-    runs = _digest(_runs(records), [[e.reason, e.commands, _runs(e.records)] for e in earlier])
-    asked = _digest(study.name, metric, _source())
+    runs = digest([_runs(records), [[e.reason, e.commands, _runs(e.records)] for e in earlier]])
+    asked = digest([study.name, metric, _source()])
     # Not the study's lock, which another sweep must be able to take meanwhile.
     with writing_in(study.folder), FileLock(study.folder / ".report.lock"):
         old = _read(manifest)
@@ -75,7 +75,7 @@ def write_report(
             raise
         _remove(study, old_files.keys() - built.files.keys())
         names = {file.relative_to(study.folder).as_posix(): d for file, d in built.files.items()}
-        charts = {name: digest for name, digest in names.items() if digest}
+        charts = {name: drawn for name, drawn in names.items() if drawn}
         about = {"runs": runs, "asked": asked, "all_figures": all_figures}
         _write(manifest, about | {"verdict": built.verdict, "files": list(names), "charts": charts})
     return Report(path, built.verdict)
@@ -100,10 +100,6 @@ def _runs(records: list[Record]) -> list[str]:
 def _source() -> list[str]:
     files = sorted(path for path in Path(__file__).parent.rglob("*") if path.suffix in _SOURCES)
     return [path.read_text(encoding="utf-8") for path in files]
-
-
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 def _read(manifest: Path) -> dict[str, Any]:

@@ -113,7 +113,7 @@ def _fit_and_score(forecaster: Forecaster, job: Job, task: Task) -> RunResult:
     outputs = _outputs(forecaster, weights, task)
     forecasts = _forecasts(outputs, task)
     scores = _scores(forecasts, task)
-    status, note = _status(outputs, scores, task, record)
+    status, note = _status(outputs["train"], forecasts, scores, task, record)
     details["used"] = _used(job, task, details.get("n_weights", 0)) | details.get("used", {})
     finished = _finished(job, status=status, note=note, scores=scores, **details)
     return RunResult(finished, weights, forecasts.get("test"), forecasts.get("validation"))
@@ -158,9 +158,12 @@ def _scores(forecasts: dict[str, Any], task: Task) -> dict[str, float]:
 
 
 def _status(
-    outputs: dict[str, Any], scores: dict[str, float], task: Task, record: Record
+    train_outputs: Any,
+    forecasts: dict[str, Any],
+    scores: dict[str, float],
+    task: Task,
+    record: Record,
 ) -> tuple[Status, str]:
-    forecasts = _forecasts(outputs, task)
     if not all(np.isfinite(values).all() for values in forecasts.values()):
         return "diverged", "The forecast is not finite: the weights have overflowed."
     is_network = bool(record.optimizer) and not task.recipe.forcing
@@ -169,7 +172,7 @@ def _status(
     if record.model != "climatology" and _is_flat(forecasts["train"], train.observed):
         level = forecasts["train"].mean()
         return "constant", f"It forecasts {level:.4g} whatever the inputs: {why}."
-    if is_network and _is_flat(outputs["train"], train.block.y):
+    if is_network and _is_flat(train_outputs, train.block.y):
         return "constant", f"It forecasts the same change whatever the inputs: {why}."
     if scores["train_nse"] < -100:
         return "diverged", f"Its training NSE is {scores['train_nse']:.3g}, which is below -100."
